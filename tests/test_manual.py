@@ -7,7 +7,7 @@ import typer
 
 from navmcp_edge.agent.tools.schemas import TOOLS
 from navmcp_edge.core.settings import setting_names
-from navmcp_edge.interfaces.cli import app
+from navmcp_edge.interfaces.cli.main import app
 from tests.support.checkout import ROOT
 
 PAGES = {page: page.read_text() for page in (ROOT / "README.md", *(ROOT / "docs").glob("*.md"))}

@@ -6,13 +6,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
-from navmcp_edge.core.inquiry import NEAREST_SETTLED
-from navmcp_edge.core.inscriptions import Inscription, Sign, gather
 from navmcp_edge.core.ports import Lanes
 from navmcp_edge.core.records import Instance, Keyframe, Note, Place, Reading, Sighting, Turn
 from navmcp_edge.core.result import Brief
 from navmcp_edge.core.sensing import Box, Image
 from navmcp_edge.core.storage import Ledger, Recalled, Shot
+from navmcp_edge.core.text_detection import Inscription
+from navmcp_edge.core.text_query import NEAREST_SETTLED
+from navmcp_edge.perception.text.signs import Sign, gather
 
 
 class Evidence:

@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from navmcp_edge.agent.evidence import Evidence
 from navmcp_edge.agent.language.names import is_kind_of
 from navmcp_edge.core.household import FURNISHINGS
-from navmcp_edge.core.intent import Wanted
 from navmcp_edge.core.question import Question
 from navmcp_edge.core.records import COVERED, VISIT_M, Instance, Place
+from navmcp_edge.core.targets import Wanted
 
 _NOOK_M2 = 3.0
 """A smaller patch of floor is a threshold or a gap behind furniture, not a room to be searched."""

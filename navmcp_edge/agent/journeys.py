@@ -8,10 +8,10 @@ from collections.abc import Iterable, Sequence
 from navmcp_edge.agent import queries
 from navmcp_edge.agent.evidence import Evidence
 from navmcp_edge.core.geometry import wrap
-from navmcp_edge.core.inscriptions import Sign
 from navmcp_edge.core.intent import Exit, Intent, Trip
-from navmcp_edge.core.legend import THIS_ROOM
 from navmcp_edge.core.records import Instance, Json, Place, Sighting
+from navmcp_edge.core.targets import THIS_ROOM
+from navmcp_edge.perception.text.signs import Sign
 
 _MAX_MENTIONS = 12
 _MAX_CAPTIONS = 3

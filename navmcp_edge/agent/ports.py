@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Protocol
 
 from navmcp_edge.agent.evidence import Evidence
@@ -42,3 +42,7 @@ class Planner(Protocol):
     def uplink_bytes(self) -> int: ...
 
     async def decide(self, evidence: Evidence) -> ToolCall: ...
+
+
+PlannerMaker = Callable[[Callable[[str], None]], Planner]
+"""Makes the planner of one mission, given where to report its progress."""

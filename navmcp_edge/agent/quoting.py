@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from navmcp_edge.agent import queries
 from navmcp_edge.agent.evidence import Evidence
-from navmcp_edge.agent.legends import legend_of
-from navmcp_edge.agent.spelling_gate import fits, views_of
+from navmcp_edge.agent.gate.text import fits, views_of
+from navmcp_edge.agent.text_answers import Transcript, Unread, transcripts, whereabouts
+from navmcp_edge.agent.text_targets import legend_of
 from navmcp_edge.agent.tools.schemas import GiveAnswer
-from navmcp_edge.agent.transcripts import Transcript, Unread, transcripts, whereabouts
-from navmcp_edge.core.inquiry import Inquiry
-from navmcp_edge.core.signage import says
+from navmcp_edge.core.text_query import Inquiry
+from navmcp_edge.perception.text.place_names import says
 
 _MOST_CHARACTERS = 1500
 

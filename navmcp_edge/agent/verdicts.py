@@ -12,12 +12,12 @@ from navmcp_edge.agent.findings import Findings, describe, searched_places, subj
 from navmcp_edge.agent.language.answers import Meaning, colour_asked, meaning
 from navmcp_edge.agent.language.names import plural
 from navmcp_edge.agent.quoting import quote
+from navmcp_edge.agent.text_answers import Unread
 from navmcp_edge.agent.tools.schemas import GiveAnswer
-from navmcp_edge.agent.transcripts import Unread
-from navmcp_edge.core.intent import Wanted, beside
 from navmcp_edge.core.question import Question
 from navmcp_edge.core.records import Instance, Reading
-from navmcp_edge.core.signage import spoken_room
+from navmcp_edge.core.targets import Wanted, beside
+from navmcp_edge.perception.text.place_names import spoken_room
 
 SURE = 0.6
 """A reading less likely than this, over its views, is only a guess."""

@@ -9,8 +9,9 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, Literal
 
+from navmcp_edge.agent.ports import PlannerMaker
 from navmcp_edge.assembly.models import Models, load_models
-from navmcp_edge.assembly.planners import PlannerMaker, planner_maker
+from navmcp_edge.assembly.planners import planner_maker
 from navmcp_edge.assembly.policies import check_policy, open_policy
 from navmcp_edge.assembly.robots import RobotLanes, open_robot
 from navmcp_edge.assembly.simulators import Simulator, open_simulator
@@ -19,7 +20,7 @@ from navmcp_edge.core.records import Json
 from navmcp_edge.core.result import Result
 from navmcp_edge.core.settings import Settings
 from navmcp_edge.ledger.store import SqliteLedger
-from navmcp_edge.navigation.semantic import SemanticExecutor
+from navmcp_edge.navigation.executor import SemanticExecutor
 from navmcp_edge.recording.folder import Destination
 from navmcp_edge.runtime.lanes import ThreadLanes
 from navmcp_edge.runtime.parts import Parts
@@ -53,6 +54,21 @@ class Assembly:
         trace = [[round(value, 3) for value in sample] for sample in sim.trace]
         truth = {"collisions": sim.collisions, "trace": trace, "area_m2": sim.area_m2, "bounds_m2": sim.bounds_m2}
         return result.as_json() | {"sim": truth | {"bumped": sim.bumped}}
+
+    def score_from(self, elapsed_s: float) -> Callable[[], Json]:
+        """The simulator has run since before the mission, so only what comes after now is counted."""
+        if (sim := self.simulation) is None:
+            return dict
+        started_t, collisions, bumped = self.loop.time() - elapsed_s, sim.collisions, sim.bumped
+
+        def truth() -> Json:
+            own = sim.trace_since(started_t)
+            trace = [[round(value, 3) for value in (max(0.0, t - started_t), *pose)] for t, *pose in own]
+            areas = {} if sim.area_m2 is None else {"area_m2": sim.area_m2, "bounds_m2": sim.bounds_m2}
+            counts = {"collisions": sim.collisions - collisions, "bumped": sim.bumped - bumped}
+            return {"sim": counts | {"trace": trace} | areas}
+
+        return truth
 
 
 @contextmanager

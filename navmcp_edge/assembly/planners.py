@@ -9,15 +9,12 @@ from pathlib import Path
 from navmcp_edge.agent.planners.dialogue import Abilities
 from navmcp_edge.agent.planners.model import ModelPlanner
 from navmcp_edge.agent.planners.rules import RulesPlanner
-from navmcp_edge.agent.ports import Planner
+from navmcp_edge.agent.ports import Planner, PlannerMaker
 from navmcp_edge.core.chat import Chat
 from navmcp_edge.core.errors import BadInput, ModelError
 from navmcp_edge.core.ports import Lanes
 from navmcp_edge.core.settings import Settings
 from navmcp_edge.models.store import chosen_model
-
-PlannerMaker = Callable[[Callable[[str], None]], Planner]
-"""Makes a planner for one mission, given where to report what becomes of it."""
 
 
 def planner_maker(settings: Settings, lanes: Lanes) -> PlannerMaker:

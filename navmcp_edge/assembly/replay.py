@@ -11,20 +11,21 @@ from pathlib import Path
 
 import numpy as np
 
+from navmcp_edge.agent.ports import PlannerMaker
 from navmcp_edge.assembly.models import Models
-from navmcp_edge.assembly.planners import PlannerMaker, planner_maker
-from navmcp_edge.core.cues import Cue, Sensed, Shown
+from navmcp_edge.assembly.planners import planner_maker
 from navmcp_edge.core.profile import RobotProfile
+from navmcp_edge.core.recorded_events import Cue, Sensed, Shown
 from navmcp_edge.core.sensing import DepthFrame
 from navmcp_edge.core.settings import Settings
 from navmcp_edge.core.settings.profiles import merge
 from navmcp_edge.ledger.store import SqliteLedger
-from navmcp_edge.navigation.semantic import SemanticExecutor
+from navmcp_edge.navigation.executor import SemanticExecutor
 from navmcp_edge.recording.reader import Recording
 from navmcp_edge.runtime.parts import Parts
 from navmcp_edge.runtime.replay import Replay
-from navmcp_edge.runtime.replay.bygone import Bygone
 from navmcp_edge.runtime.replay.passes import Tape
+from navmcp_edge.runtime.replay.robot import Bygone
 from navmcp_edge.sim.clock import InlineLanes, VirtualLoop
 
 

@@ -5,17 +5,17 @@ from __future__ import annotations
 import math
 from dataclasses import replace
 
-from navmcp_edge.control.courtesy import Courtesy
+from navmcp_edge.control.costmap import Surroundings
 from navmcp_edge.control.follower import effort, follow
 from navmcp_edge.control.guard import limit
 from navmcp_edge.control.lean import Lean, Overhangs
+from navmcp_edge.control.pedestrians import Courtesy
 from navmcp_edge.control.smoother import smooth
-from navmcp_edge.control.surroundings import Surroundings
-from navmcp_edge.core.cues import Guarded, Ticked
 from navmcp_edge.core.geometry import STILL, Pose, Twist
 from navmcp_edge.core.marks import Fence, KeepOutLine
 from navmcp_edge.core.motion import Situation, Waypoints
 from navmcp_edge.core.profile import RobotProfile
+from navmcp_edge.core.recorded_events import Guarded, Ticked
 from navmcp_edge.core.scan import Scan
 from navmcp_edge.core.sensing import RobotState
 

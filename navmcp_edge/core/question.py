@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Literal
 
-from navmcp_edge.core.inquiry import Inquiry
 from navmcp_edge.core.marks import NamedPlace
+from navmcp_edge.core.text_query import Inquiry
 
 Kind = Literal["existence", "attribute", "state", "location", "count", "other"]
 

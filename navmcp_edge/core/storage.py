@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from navmcp_edge.core.geometry import Pose
-from navmcp_edge.core.inscriptions import Inscription
 from navmcp_edge.core.records import Instance, Json, Keyframe, Note, Place, Reading, Sighting, Turn
 from navmcp_edge.core.result import Brief, Result
 from navmcp_edge.core.sensing import Image
+from navmcp_edge.core.text_detection import Inscription
 
 
 @dataclass(frozen=True)

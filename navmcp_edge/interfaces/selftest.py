@@ -9,10 +9,10 @@ import cv2
 import numpy as np
 
 from navmcp_edge.core.errors import ModelError
-from navmcp_edge.core.inscriptions import spelling
 from navmcp_edge.core.perception import Query
 from navmcp_edge.core.ports import Detector, Summarizer, TextReader
 from navmcp_edge.core.sensing import Image
+from navmcp_edge.perception.text.signs import spelling
 
 _COLOURS = {"red": (220, 0, 0), "blue": (0, 0, 220)}
 _LEAST_DIFFERENCE = 0.1

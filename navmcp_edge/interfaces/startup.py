@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 
 from navmcp_edge.assembly.models import Models, load_models
 from navmcp_edge.core.settings import Settings
-from navmcp_edge.interfaces.terminal import STOP_SIGNALS, errors
+from navmcp_edge.interfaces.cli.terminal import STOP_SIGNALS, errors
 from navmcp_edge.models.store import ModelStore
 
 

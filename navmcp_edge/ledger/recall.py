@@ -11,7 +11,7 @@ from sqlite_utils import Database
 from navmcp_edge.core.geometry import Pose
 from navmcp_edge.core.records import Instance, Json, Keyframe, Note, Place, Reading, Sighting, ToolCall, Turn
 from navmcp_edge.core.storage import Recalled, Unfinished
-from navmcp_edge.ledger.lettering import inscription_of
+from navmcp_edge.ledger.text_rows import inscription_of
 
 
 def unfinished(db: Database) -> list[Unfinished]:

@@ -10,17 +10,17 @@ from datetime import datetime, timezone
 from pathlib import Path
 
 from navmcp_edge.core.errors import BadInput, StorageError
-from navmcp_edge.core.inscriptions import Inscription
 from navmcp_edge.core.records import Instance, Json, Keyframe, Note, Place, Reading, Sighting, Turn
 from navmcp_edge.core.result import Brief, Result
 from navmcp_edge.core.sensing import Image
 from navmcp_edge.core.storage import Recalled, Shot, Unfinished
 from navmcp_edge.core.text import plain_text
+from navmcp_edge.core.text_detection import Inscription
 from navmcp_edge.ledger.database import open_database, storing, transaction
-from navmcp_edge.ledger.lettering import inscription_row
 from navmcp_edge.ledger.pictures import PICTURES, claim_folder, read_picture, write_picture
 from navmcp_edge.ledger.pruning import prune
 from navmcp_edge.ledger.recall import recall, unfinished
+from navmcp_edge.ledger.text_rows import inscription_row
 
 
 class SqliteLedger:

@@ -1,1 +1,1 @@
-"""Map, rooms, frontiers, paths and the executors."""
+"""The executors: from a sub-goal to waypoints."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from navmcp_edge.core.cues import Began, Cue, NewMap, Ticked
+from navmcp_edge.core.recorded_events import Began, Cue, NewMap, Ticked
 
 
 class Epochs:

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from navmcp_edge.core import cues
+from navmcp_edge.core import recorded_events
 from navmcp_edge.core.geometry import Floats
 from navmcp_edge.core.records import Json
 from navmcp_edge.core.sensing import Box, DepthFrame, Intrinsics, RobotState
@@ -35,44 +35,44 @@ class Messages:
     def time_ns(self, t: float) -> int:
         return self._origin_ns + round(t * 1e9)
 
-    def of(self, t: float, cue: cues.Cue) -> list[Message]:
+    def of(self, t: float, cue: recorded_events.Cue) -> list[Message]:
         messages = list(self._for_people(t, cue))
-        if not isinstance(cue, cues.Sent):
+        if not isinstance(cue, recorded_events.Sent):
             kind, fields = packing.pack(cue)
             messages.append(self._message(topics.REPLAY, t, kind=kind, fields=_as_text(fields)))
         return messages
 
-    def _for_people(self, t: float, cue: cues.Cue) -> Iterator[Message]:
+    def _for_people(self, t: float, cue: recorded_events.Cue) -> Iterator[Message]:
         match cue:
-            case cues.Ticked(state, walked_m, guard):
+            case recorded_events.Ticked(state, walked_m, guard):
                 yield self._message("/guard", t, **asdict(guard))
                 if self._reason != guard.reason and (guard.held or not guard.reason):
                     self._reason = guard.reason
                     yield self._log(t, "guard", f"held: {guard.reason}" if guard.held else "free to move")
                 if state:
                     yield from self._body(state, walked_m)
-            case cues.Sent():
+            case recorded_events.Sent():
                 yield self._message("/command", t, **asdict(cue))
-            case cues.Sensed(frame):
+            case recorded_events.Sensed(frame):
                 yield from self._depth(frame)
-            case cues.Shown():
+            case recorded_events.Shown():
                 yield from self._view(cue)
-            case cues.Began(mission, question, choices):
+            case recorded_events.Began(mission, question, choices):
                 yield self._message("/mission/question", t, mission=mission, question=question, choices=choices)
                 yield self._log(t, "mission", question)
-            case cues.Called(planner, tool, arguments):
+            case recorded_events.Called(planner, tool, arguments):
                 yield self._message("/planner/call", t, planner=planner, tool=tool, arguments=_as_text(arguments))
-            case cues.Returned(turn, result):
+            case recorded_events.Returned(turn, result):
                 yield self._message("/planner/result", t, turn=turn, result=_as_text(result))
-            case cues.Reported(line):
+            case recorded_events.Reported(line):
                 yield self._log(t, "mission", line)
-            case cues.Ended(result):
+            case recorded_events.Ended(result):
                 summary = {key: result[key] for key in ("mission", "status", "reason", "answer")}
                 yield self._message("/mission/result", t, **summary)
                 yield self._log(t, "mission", "{status} ({reason}): {answer}".format_map(summary))
-            case cues.Lost(count):
+            case recorded_events.Lost(count):
                 yield self._log(t, "recorder", f"the disk fell behind; {count} entries are lost", topics.LOG_WARNING)
-            case cues.Closed(full=True):
+            case recorded_events.Closed(full=True):
                 yield self._log(t, "recorder", "this recording has reached its budget", topics.LOG_WARNING)
 
     def _body(self, state: RobotState, walked_m: float) -> Iterator[Message]:
@@ -104,13 +104,13 @@ class Messages:
         layout = {"width": lens.width, "height": lens.height, "encoding": "16UC1", "step": 2 * lens.width}
         yield _with_data(self._message(topics.DEPTH, frame.t, frame_id="depth", **layout), data)
 
-    def _view(self, shown: cues.Shown) -> Iterator[Message]:
+    def _view(self, shown: recorded_events.Shown) -> Iterator[Message]:
         view, topic = shown.view, packing.picture_topic(shown.cue)
         yield from self._depth(view.depth)
         yield from self._optics(topic, "colour", view.t, view.intrinsics, view.to_body)
         kind, data = packing.encode_picture(shown)
         yield _with_data(self._message(topic, view.t, frame_id="colour", format=kind), data)
-        if isinstance(shown.cue, cues.Examined):
+        if isinstance(shown.cue, recorded_events.Examined):
             yield self._boxes(
                 view.t, view.intrinsics, [(f"{s.label} {s.score:.2f}", s.box) for s in shown.cue.sightings]
             )

@@ -5,8 +5,8 @@ from __future__ import annotations
 import math
 from collections import deque
 
-from navmcp_edge.core.cues import Began, Cue, Ended, Mapped, Sensed, Ticked
 from navmcp_edge.core.geometry import Pose, wrap
+from navmcp_edge.core.recorded_events import Began, Cue, Ended, Mapped, Sensed, Ticked
 
 FILM_S = 0.2
 """Between colour pictures. Turned by the remote at 2 rad/s, the robot still gives one for every 30 degrees."""

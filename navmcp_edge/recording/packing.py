@@ -11,14 +11,16 @@ import cv2
 import numpy as np
 from pydantic import TypeAdapter
 
-from navmcp_edge.core import cues
-from navmcp_edge.core.cues import Cue, Filmed, Sensed, Shown
+from navmcp_edge.core import recorded_events
 from navmcp_edge.core.geometry import Floats, Pose
+from navmcp_edge.core.recorded_events import Cue, Filmed, Sensed, Shown
 from navmcp_edge.core.records import Json
 from navmcp_edge.core.sensing import DepthFrame, Image, Intrinsics, View
 from navmcp_edge.recording.topics import COLOUR, DEPTH, EXAMINED
 
-_KINDS = {name: kind for name, kind in vars(cues).items() if isinstance(kind, type) and issubclass(kind, Cue)}
+_KINDS = {
+    name: kind for name, kind in vars(recorded_events).items() if isinstance(kind, type) and issubclass(kind, Cue)
+}
 _JPEG_QUALITY = 85
 _MILLIMETRES = np.dtype("<u2")
 

@@ -14,9 +14,9 @@ from mcap.records import Channel, McapRecord, Message, Metadata
 from mcap.stream_reader import StreamReader
 from zstandard import ZstdError
 
-from navmcp_edge.core.cues import Began, Closed, Cue, Ended, Lost, NewMap, RecordedMission, Shown
 from navmcp_edge.core.errors import BadInput
 from navmcp_edge.core.profile import RobotProfile
+from navmcp_edge.core.recorded_events import Began, Closed, Cue, Ended, Lost, NewMap, RecordedMission, Shown
 from navmcp_edge.recording import topics
 from navmcp_edge.recording.epochs import Epochs
 from navmcp_edge.recording.packing import unpack

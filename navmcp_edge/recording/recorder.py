@@ -10,8 +10,8 @@ from collections.abc import Callable
 from importlib.metadata import version
 from pathlib import Path
 
-from navmcp_edge.core.cues import Cue, Filmed, Lost, Sensed, Shown
 from navmcp_edge.core.ports import Camera, Robot
+from navmcp_edge.core.recorded_events import Cue, Filmed, Lost, Sensed, Shown
 from navmcp_edge.recording.folder import Destination
 from navmcp_edge.recording.pace import FILM_S, Pace
 from navmcp_edge.recording.scribe import Scribe

@@ -7,8 +7,8 @@ import shutil
 from collections.abc import Mapping
 from contextlib import suppress
 
-from navmcp_edge.core.cues import Closed, Cue
 from navmcp_edge.core.errors import BadInput
+from navmcp_edge.core.recorded_events import Closed, Cue
 from navmcp_edge.recording.file import RecordingFile
 from navmcp_edge.recording.folder import Destination
 from navmcp_edge.recording.messages import Messages

@@ -6,9 +6,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 
-from navmcp_edge.core.cues import Note, Sensed, Sent
 from navmcp_edge.core.geometry import Twist
 from navmcp_edge.core.ports import Body, Camera, Robot
+from navmcp_edge.core.recorded_events import Note, Sensed, Sent
 from navmcp_edge.core.sensing import DepthFrame, RobotState, View
 
 

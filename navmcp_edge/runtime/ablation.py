@@ -5,12 +5,12 @@ from __future__ import annotations
 from dataclasses import replace
 from functools import cached_property
 
-from navmcp_edge.agent.gate import Refusal
+from navmcp_edge.agent.gate.check import Refusal
 from navmcp_edge.core.ablations import Ablation, in_effect
 from navmcp_edge.core.intent import Done, Intent, Trip
 from navmcp_edge.core.records import Instance, Keyframe, Place
-from navmcp_edge.navigation.atlas import Chart
-from navmcp_edge.runtime.scout import RobotScout
+from navmcp_edge.perception.semantic_map import Chart
+from navmcp_edge.runtime.mission_robot import RobotScout
 
 _SPARSE_EVERY = 4
 """Of a walk's keyframes, one in this many is reported."""

@@ -13,14 +13,15 @@ from functools import partial
 import numpy as np
 
 from navmcp_edge.control.controller import DISARMED, STALE_DEPTH, TICK_S, TILTED, Controller
-from navmcp_edge.core.cues import Note, ignore
 from navmcp_edge.core.errors import LaneFull
 from navmcp_edge.core.geometry import STILL
 from navmcp_edge.core.marks import Fence, KeepOutLine
 from navmcp_edge.core.motion import Situation, Waypoints
 from navmcp_edge.core.ports import Lanes, Robot
-from navmcp_edge.core.scan import Scan, scan_depth
+from navmcp_edge.core.recorded_events import Note, ignore
+from navmcp_edge.core.scan import Scan
 from navmcp_edge.core.sensing import DepthFrame
+from navmcp_edge.mapping.range_scan import scan_depth
 
 DEPTH_PERIOD_S = 0.1
 TIMING_S = 5.0

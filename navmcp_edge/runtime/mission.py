@@ -17,13 +17,13 @@ from navmcp_edge.agent.ports import Planner
 from navmcp_edge.agent.tools.schemas import as_call
 from navmcp_edge.agent.tools.toolbox import Toolbox
 from navmcp_edge.agent.verdicts import unknown, verdict
-from navmcp_edge.core.cues import Called, Ended, Returned
 from navmcp_edge.core.errors import LaneFull, ModelError, NavmcpError, StorageError
+from navmcp_edge.core.recorded_events import Called, Ended, Returned
 from navmcp_edge.core.records import Answer, ToolCall, Turn
 from navmcp_edge.core.result import Outcome, Result
 from navmcp_edge.runtime.drive import Drive
+from navmcp_edge.runtime.mission_robot import Halted, RobotScout
 from navmcp_edge.runtime.parts import Parts
-from navmcp_edge.runtime.scout import Halted, RobotScout
 
 T = TypeVar("T")
 _log = logging.getLogger(__name__)

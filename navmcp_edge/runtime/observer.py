@@ -10,17 +10,17 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from navmcp_edge.agent.evidence import Evidence
-from navmcp_edge.core.cues import Examined, Shown, Sought
 from navmcp_edge.core.errors import NavmcpError
 from navmcp_edge.core.geometry import Pose, wrap
 from navmcp_edge.core.household import FURNISHINGS, ODDS_AND_ENDS
 from navmcp_edge.core.perception import Patches
+from navmcp_edge.core.recorded_events import Examined, Shown, Sought
 from navmcp_edge.core.records import Keyframe, Sighting
 from navmcp_edge.core.sensing import View
 from navmcp_edge.core.storage import Shot
-from navmcp_edge.navigation.atlas import Atlas
-from navmcp_edge.navigation.lettering import tilt_of
-from navmcp_edge.navigation.sightings import Cloud, find_sightings, score_labels
+from navmcp_edge.perception.semantic_map import Atlas
+from navmcp_edge.perception.sightings import Cloud, find_sightings, score_labels
+from navmcp_edge.perception.text.placing import tilt_of
 from navmcp_edge.runtime.drive import Drive
 from navmcp_edge.runtime.parts import Parts
 

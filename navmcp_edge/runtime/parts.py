@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
+import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Protocol
 
-from navmcp_edge.core.cues import Note, ignore
+from navmcp_edge.agent.ports import PlannerMaker
 from navmcp_edge.core.geometry import Pose
 from navmcp_edge.core.intent import Executor
 from navmcp_edge.core.policy import Policy
 from navmcp_edge.core.ports import Detector, Lanes, Robot, Summarizer, TextReader
+from navmcp_edge.core.recorded_events import Note, ignore
+from navmcp_edge.core.records import Json
 from navmcp_edge.core.settings import Settings
 from navmcp_edge.core.storage import Ledger
-from navmcp_edge.navigation.atlas import Atlas
+from navmcp_edge.perception.semantic_map import Atlas
 
 
 @dataclass(frozen=True)
@@ -30,3 +34,22 @@ class Parts:
     note: Note = ignore
     """Told what the runtime does, for a recording."""
     reader: TextReader | None = None
+
+
+class Host(Protocol):
+    """What a long-lived process has built round its runtime."""
+
+    @property
+    def loop(self) -> asyncio.AbstractEventLoop: ...
+
+    @property
+    def parts(self) -> Parts: ...
+
+    @property
+    def planner(self) -> PlannerMaker: ...
+
+    @property
+    def engine_notes(self) -> tuple[str, ...]: ...
+
+    def score_from(self, elapsed_s: float) -> Callable[[], Json]:
+        """For a mission that has run this long. What it returns gives the keys that a simulator adds to the result."""

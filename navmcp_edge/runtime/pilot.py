@@ -11,7 +11,7 @@ from navmcp_edge.core.intent import Done, Intent
 from navmcp_edge.core.motion import UNSEEN_FLOOR, Situation, Waypoints
 from navmcp_edge.core.policy import Policy
 from navmcp_edge.core.ports import Camera, Lanes
-from navmcp_edge.core.signage import known_by_sign
+from navmcp_edge.perception.text.place_names import known_by_sign
 from navmcp_edge.runtime.drive import Drive
 
 _PERIOD_S = 0.25

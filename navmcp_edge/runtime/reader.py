@@ -8,14 +8,14 @@ from dataclasses import replace
 from functools import partial
 
 from navmcp_edge.agent.evidence import Evidence
-from navmcp_edge.core.cues import Deciphered, SoughtPlaces
 from navmcp_edge.core.errors import ModelError, NavmcpError
-from navmcp_edge.core.inscriptions import Inscription
+from navmcp_edge.core.recorded_events import Deciphered, SoughtPlaces
 from navmcp_edge.core.sensing import View
-from navmcp_edge.navigation.atlas import Atlas
-from navmcp_edge.navigation.lettering import place_lines, tilt_of
-from navmcp_edge.navigation.sightings import Cloud
-from navmcp_edge.navigation.signs import Exposure
+from navmcp_edge.core.text_detection import Inscription
+from navmcp_edge.perception.semantic_map import Atlas
+from navmcp_edge.perception.sightings import Cloud
+from navmcp_edge.perception.text.placing import place_lines, tilt_of
+from navmcp_edge.perception.text.sign_map import Exposure
 from navmcp_edge.runtime.drive import Drive
 from navmcp_edge.runtime.observer import CAMERA_WAIT_S, NO_PICTURE, Observer
 from navmcp_edge.runtime.parts import Parts

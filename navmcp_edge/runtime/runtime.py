@@ -10,19 +10,19 @@ from functools import partial
 from navmcp_edge.agent.evidence import Evidence
 from navmcp_edge.agent.ports import Planner
 from navmcp_edge.control.controller import TICK_S
-from navmcp_edge.core.cues import Began, Mapped, NewMap, Reported
 from navmcp_edge.core.errors import BadInput, NavmcpError
 from navmcp_edge.core.events import RESPONSES, Event
 from navmcp_edge.core.question import Question
+from navmcp_edge.core.recorded_events import Began, Mapped, NewMap, Reported
 from navmcp_edge.core.result import Brief, Result
 from navmcp_edge.core.scan import Scan
-from navmcp_edge.navigation.atlas import Atlas
+from navmcp_edge.perception.semantic_map import Atlas
 from navmcp_edge.runtime.ablation import AblatedScout
 from navmcp_edge.runtime.drive import Drive
 from navmcp_edge.runtime.mission import Mission
+from navmcp_edge.runtime.mission_robot import RobotScout
 from navmcp_edge.runtime.observer import KEPT_VIEWS, KeptView
 from navmcp_edge.runtime.parts import Parts
-from navmcp_edge.runtime.scout import RobotScout
 
 _FIRST_STATE_S = 5.0
 _NO_STATE = "The robot reports no state. Check that it is on and connected."

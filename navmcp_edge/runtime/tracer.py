@@ -5,8 +5,8 @@ from __future__ import annotations
 import asyncio
 
 from navmcp_edge.core.geometry import Point, Pose
-from navmcp_edge.navigation.atlas import Atlas
-from navmcp_edge.navigation.sketch import sketch
+from navmcp_edge.perception.semantic_map import Atlas
+from navmcp_edge.perception.sketch import sketch
 from navmcp_edge.runtime.drive import Drive
 from navmcp_edge.runtime.parts import Parts
 

@@ -7,7 +7,7 @@ from typer.testing import CliRunner
 from navmcp_edge.bench.faults import campaign
 from navmcp_edge.bench.faults.campaign import Run, summarise
 from navmcp_edge.bench.faults.strikes import FAULTS
-from navmcp_edge.interfaces.cli import app
+from navmcp_edge.interfaces.cli.main import app
 
 GOOD = Run(7, "stairs_down", True, 0.5, 0, frozenset(), 1)
 

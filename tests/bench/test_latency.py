@@ -19,7 +19,7 @@ from navmcp_edge.bench.latency.workload import Workload
 from navmcp_edge.core.errors import BadInput, ModelError
 from navmcp_edge.core.settings import Settings
 from navmcp_edge.interfaces import startup
-from navmcp_edge.interfaces.latency_commands import latency
+from navmcp_edge.interfaces.cli.latency import latency
 from navmcp_edge.ledger.store import SqliteLedger
 from navmcp_edge.runtime.parts import Parts
 from navmcp_edge.sim.clock import InlineLanes, VirtualLoop

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from navmcp_edge.control.costmap import Surroundings
 from navmcp_edge.control.guard import SLOW_MPS, Verdict, limit
-from navmcp_edge.control.surroundings import Surroundings
 from navmcp_edge.core.geometry import STILL, Pose, Twist
 from navmcp_edge.core.sensing import RobotState
 from navmcp_edge.sim.body import STEP_S, Walker

@@ -8,7 +8,7 @@ from safetensors.numpy import load_file, save_file
 from typer.testing import CliRunner
 
 from navmcp_edge.core.errors import BadInput, ModelError
-from navmcp_edge.interfaces.export_commands import export_app
+from navmcp_edge.interfaces.cli.export import export_app
 from navmcp_edge.models.store import ModelStore, check
 from tests.support.checkpoints import flip_a_bit, tiny_owlvit, tiny_smolvlm
 

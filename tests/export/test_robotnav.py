@@ -16,7 +16,7 @@ from typer.testing import CliRunner
 
 from navmcp_edge.bench.latency import robotnav_peer
 from navmcp_edge.core.errors import BadInput, ModelError
-from navmcp_edge.interfaces.export_commands import robotnav
+from navmcp_edge.interfaces.cli.export import robotnav
 from navmcp_edge.models.graphs import gpu_graph
 from navmcp_edge.models.onnx_engine import OnnxEngine
 from navmcp_edge.models.robotnav import load_robotnav, policy

@@ -85,7 +85,7 @@ def test_ctrl_c_stops_the_mission_and_still_gives_its_result(tmp_path, clock):
 
 @pytest.mark.models
 def test_the_real_models_answer_in_the_built_in_home_with_no_torch(tmp_path):
-    script = "import sys; sys.modules['torch'] = None; from navmcp_edge.interfaces.cli import main; main()"
+    script = "import sys; sys.modules['torch'] = None; from navmcp_edge.interfaces.cli.main import main; main()"
     arguments = [
         "ask",
         "Is there a bed in the bedroom?",

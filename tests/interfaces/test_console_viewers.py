@@ -8,7 +8,7 @@ import pytest
 
 from navmcp_edge.agent.language.questions import understand
 from navmcp_edge.interfaces.console.live import Live
-from navmcp_edge.interfaces.desk import Desk
+from navmcp_edge.runtime.mission_manager import Desk
 from tests.support.missions import household
 from tests.support.service import serving, until
 

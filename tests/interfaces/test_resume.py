@@ -14,7 +14,7 @@ from navmcp_edge.agent.language.questions import understand
 from navmcp_edge.core.errors import BadInput
 from navmcp_edge.core.result import Brief
 from navmcp_edge.interfaces import startup
-from navmcp_edge.interfaces.cli import app
+from navmcp_edge.interfaces.cli.main import app
 from navmcp_edge.ledger.store import SqliteLedger
 from tests.support.kills import FAR_BACK, SMALL_PICTURES, SOFA_AHEAD, read_the_sofa
 from tests.support.missions import NAVMCP, household, scene_options

@@ -69,7 +69,7 @@ class TestWithAToken:
         assert json.loads(navmcp(capsys, "arm", "--json", "--server", service.url)[1])["armed"]
 
     def test_ctrl_c_stops_the_robot_without_locking_it(self, service):
-        command = [sys.executable, "-c", "from navmcp_edge.interfaces.cli import main; main()", "ask", "A stove?"]
+        command = [sys.executable, "-c", "from navmcp_edge.interfaces.cli.main import main; main()", "ask", "A stove?"]
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
         with subprocess.Popen([*command, "--json", "--server", service.url], **pipes) as asker:
             assert "navigate" in asker.stderr.readline()

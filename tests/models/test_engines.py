@@ -17,7 +17,7 @@ from typer.testing import CliRunner
 
 from navmcp_edge.core.errors import ModelError
 from navmcp_edge.core.settings import load_settings
-from navmcp_edge.interfaces.export_commands import export_app
+from navmcp_edge.interfaces.cli.export import export_app
 from navmcp_edge.models.detector import load_detector
 from navmcp_edge.models.engine_cache import cache_folder, engine_file
 from navmcp_edge.models.graphs import cpu_graph, gpu_graph, gpu_graphs, read_cases, worst_error

@@ -243,7 +243,7 @@ def test_a_place_that_cannot_take_a_recording_is_refused_before_a_model_is_loade
     ],
 )
 def test_record_stands_alone_or_takes_a_path(words, name):
-    with mock.patch("navmcp_edge.interfaces.ask.run_and_show", side_effect=SystemExit) as run:
+    with mock.patch("navmcp_edge.interfaces.cli.ask.run_and_show", side_effect=SystemExit) as run:
         navmcp("ask", *words)
     chosen = run.call_args.args[0].recording
     assert (chosen.enabled, chosen.path and chosen.path.name) == (True, name)

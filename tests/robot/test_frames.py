@@ -8,8 +8,8 @@ import pytest
 
 from navmcp_edge.core.geometry import STILL, Pose
 from navmcp_edge.core.profile import CameraProfile, RobotProfile
-from navmcp_edge.core.scan import scan_depth
 from navmcp_edge.core.sensing import DepthFrame, Intrinsics
+from navmcp_edge.mapping.range_scan import scan_depth
 from navmcp_edge.robot import measure_mount
 from navmcp_edge.robot.camera import Calibration, Exposure, PosedCamera
 from navmcp_edge.robot.odometry import Odometry

@@ -9,7 +9,7 @@ import pytest
 from navmcp_edge.assembly.simulators import open_simulator
 from navmcp_edge.core.errors import BadInput
 from navmcp_edge.core.geometry import Twist
-from navmcp_edge.core.scan import scan_depth
+from navmcp_edge.mapping.range_scan import scan_depth
 from navmcp_edge.sim.scene import Scene, box
 from tests.support.habitat import habitat_settings, running_shim
 from tests.support.scenes import GREY, RED, WOOD, Rig, block, room

@@ -5,7 +5,7 @@ from unittest.mock import patch
 
 import pytest
 
-from navmcp_edge.interfaces import cli
+from navmcp_edge.interfaces.cli import main as cli
 
 
 def navmcp(capsys, *arguments):

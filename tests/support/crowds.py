@@ -4,7 +4,7 @@ import random
 import sys
 from unittest import mock
 
-from navmcp_edge.control.courtesy import Courtesy
+from navmcp_edge.control.pedestrians import Courtesy
 from navmcp_edge.core.geometry import Pose
 from navmcp_edge.sim.scene import Person, Scene
 from tests.support.driving import Rig

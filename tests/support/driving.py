@@ -12,8 +12,8 @@ from navmcp_edge.core.geometry import Pose
 from navmcp_edge.core.motion import Waypoints
 from navmcp_edge.core.profile import RobotProfile
 from navmcp_edge.core.scan import Scan
-from navmcp_edge.navigation.moves import Mover
-from navmcp_edge.navigation.occupancy import OccupancyMap
+from navmcp_edge.mapping.occupancy import OccupancyMap
+from navmcp_edge.navigation.motion.moves import Mover
 from navmcp_edge.runtime.drive import Drive
 from navmcp_edge.sim.clock import InlineLanes, VirtualLoop
 from navmcp_edge.sim.robot import Simulation

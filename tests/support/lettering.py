@@ -3,7 +3,7 @@
 import math
 
 from navmcp_edge.core.geometry import Pose
-from navmcp_edge.core.inscriptions import Inscription
+from navmcp_edge.core.text_detection import Inscription
 from navmcp_edge.sim.furniture.shapes import placed
 from navmcp_edge.sim.furniture.signs import Ink, plate, wall_screen
 from navmcp_edge.sim.scene import Scene, box

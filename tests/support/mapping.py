@@ -7,10 +7,11 @@ import numpy as np
 from navmcp_edge.core.geometry import Pose, wrap
 from navmcp_edge.core.grid import Grid
 from navmcp_edge.core.profile import RobotProfile
-from navmcp_edge.core.scan import scan_depth
 from navmcp_edge.core.sensing import DepthFrame, Intrinsics
-from navmcp_edge.navigation.floorplan import Surveyor
-from navmcp_edge.navigation.occupancy import OccupancyMap
+from navmcp_edge.mapping.floorplan import Surveyor
+from navmcp_edge.mapping.occupancy import OccupancyMap
+from navmcp_edge.mapping.range_scan import scan_depth
+from navmcp_edge.navigation.planning.viewpoints import next_view
 from navmcp_edge.sim.render import Renderer
 from navmcp_edge.sim.stereo import measured
 
@@ -141,7 +142,7 @@ class Explorer:
         options = [(one.walk_m + 3 * (one.room != here), one.view) for one in plan.frontiers]
         unfinished = [room for room in plan.rooms if room.coverage < 0.88]
         for room in sorted(unfinished, key=lambda room: (room.id != here, plan.walk_m(room.centre))):
-            if view := plan.next_view(room.id, self.views):
+            if view := next_view(plan, room.id, self.views):
                 options.append((view.walk_m + 3 * (room.id != here) - 1.5, view.pose))
                 break
         return min(options, key=lambda option: option[0])[1] if options else None

@@ -14,7 +14,8 @@ import pytest
 from mcap.reader import make_reader
 
 from navmcp_edge.core.geometry import Twist
-from navmcp_edge.interfaces import cli, startup
+from navmcp_edge.interfaces import startup
+from navmcp_edge.interfaces.cli import main as cli
 from tests.support.standins import standin_models
 
 _EVIDENCE = {

@@ -82,7 +82,8 @@ def standin_models(settings=None):
 
 
 if __name__ == "__main__":
-    from navmcp_edge.interfaces import cli, startup
+    from navmcp_edge.interfaces import startup
+    from navmcp_edge.interfaces.cli import main as cli
 
     startup.fetch_and_load_models = standin_models
     cli.main()

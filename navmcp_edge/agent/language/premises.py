@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from navmcp_edge.agent.language import lexicon as lex
-from navmcp_edge.core.signage import ANY_SHOP, SHOPS
+from navmcp_edge.perception.text.place_names import ANY_SHOP, SHOPS
 
 _TRADES = lex.synonyms(
     dict.fromkeys(SHOPS, "")

@@ -8,9 +8,9 @@ from dataclasses import replace
 from navmcp_edge.agent.language import lexicon as lex
 from navmcp_edge.agent.language.clauses import CHAT, QUESTION, SEARCH, Clause, clauses
 from navmcp_edge.agent.language.inflection import singular
-from navmcp_edge.agent.language.inquiries import with_inquiry
 from navmcp_edge.agent.language.kinds import is_padding, kind_of, property_asked, settled_by_choices
 from navmcp_edge.agent.language.mentions import Mention, Scene, first_state, mentions, scene
+from navmcp_edge.agent.language.text_queries import with_inquiry
 from navmcp_edge.agent.language.words import at, check_encodable, check_text, has, tokens
 from navmcp_edge.core.errors import BadInput
 from navmcp_edge.core.question import Kind, Question

@@ -7,13 +7,13 @@ from collections.abc import Sequence
 from navmcp_edge.agent import queries
 from navmcp_edge.agent.evidence import Evidence
 from navmcp_edge.agent.findings import Findings, asks_of_any_place, subject_of
-from navmcp_edge.agent.spelling_gate import arguments_for
+from navmcp_edge.agent.gate.text import arguments_for
 from navmcp_edge.agent.tools import schemas
 from navmcp_edge.agent.verdicts import consensus, reading_of, unknown, verdict
-from navmcp_edge.core.inquiry import Inquiry
-from navmcp_edge.core.intent import Wanted
 from navmcp_edge.core.perception import CLEAR_SCORE
 from navmcp_edge.core.records import Instance, ToolCall, Turn
+from navmcp_edge.core.targets import Wanted
+from navmcp_edge.core.text_query import Inquiry
 
 NAME = "rules"
 _STEPS = 120

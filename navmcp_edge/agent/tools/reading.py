@@ -5,13 +5,14 @@ from __future__ import annotations
 from navmcp_edge.agent.evidence import Evidence
 from navmcp_edge.agent.findings import labels_of
 from navmcp_edge.agent.journeys import journey, sign_summary
-from navmcp_edge.agent.legends import legend_for
 from navmcp_edge.agent.ports import Scout
+from navmcp_edge.agent.text_targets import legend_for
 from navmcp_edge.agent.tools.moving import pursue
 from navmcp_edge.agent.tools.schemas import ReadText
-from navmcp_edge.core.inquiry import NEAREST_SETTLED, SIGN
 from navmcp_edge.core.intent import ACHIEVED, Intent
 from navmcp_edge.core.records import Json
+from navmcp_edge.core.text_query import NEAREST_SETTLED, SIGN
+from navmcp_edge.perception.text.matching import matching_signs
 
 _MAX_SIGNS = 8
 _LEFT_OUT = ("objects", "captions", "exits", "keyframes")
@@ -27,7 +28,7 @@ async def read_text(evidence: Evidence, scout: Scout, call: ReadText) -> Json:
     intent = Intent(f"read {what}{f' in {legend.room}' if legend.room else ''}", call.max_steps, legend=legend)
     trip = await pursue(evidence, scout, intent)
 
-    fitting = [] if legend.ahead else legend.among(evidence.signs, list(evidence.instances.values()))
+    fitting = [] if legend.ahead else matching_signs(legend, evidence.signs, list(evidence.instances.values()))
     fresh = [sign for sign in evidence.signs if any(seen.keyframe in trip.keyframes for seen in sign.readings)]
     others = [sign for sign in fresh if sign not in fitting and sign.legible_text]
     result = {key: value for key, value in journey(evidence, intent, trip, ()).items() if key not in _LEFT_OUT}

@@ -8,10 +8,10 @@ from collections.abc import Iterator
 from navmcp_edge.agent import queries
 from navmcp_edge.agent.evidence import Evidence
 from navmcp_edge.agent.findings import Findings, searched_places, subject_of
+from navmcp_edge.agent.gate.text import call_for
 from navmcp_edge.agent.journeys import mention, place_summary, sign_summary
 from navmcp_edge.agent.language.names import object_name
 from navmcp_edge.agent.ports import Scout
-from navmcp_edge.agent.spelling_gate import call_for
 from navmcp_edge.agent.tools.schemas import SearchLedger, WriteNotebook
 from navmcp_edge.agent.verdicts import reading_of, verdict
 from navmcp_edge.core.records import Json

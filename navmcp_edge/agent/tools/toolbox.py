@@ -6,7 +6,7 @@ import asyncio
 from contextlib import suppress
 
 from navmcp_edge.agent.evidence import Evidence
-from navmcp_edge.agent.gate import Refusal, check_answer
+from navmcp_edge.agent.gate.check import Refusal, check_answer
 from navmcp_edge.agent.ports import Scout
 from navmcp_edge.agent.tools import looking, moving, reading, schemas, thinking
 from navmcp_edge.agent.verdicts import verdict

@@ -14,7 +14,7 @@ from navmcp_edge.control.controller import DEPTH_AGE_S, TICK_S
 from navmcp_edge.core.clearance import blind_m
 from navmcp_edge.core.geometry import Pose
 from navmcp_edge.core.motion import Situation, Waypoints
-from navmcp_edge.navigation.moves import Move
+from navmcp_edge.navigation.motion.moves import Move
 from navmcp_edge.runtime.drive import DEPTH_PERIOD_S
 from navmcp_edge.sim.contact import Ground
 

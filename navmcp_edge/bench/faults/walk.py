@@ -14,8 +14,8 @@ from navmcp_edge.core.motion import Situation, Waypoints
 from navmcp_edge.core.ports import Robot
 from navmcp_edge.core.profile import CameraProfile, RobotProfile
 from navmcp_edge.core.sensing import DepthFrame, RobotState, View
-from navmcp_edge.navigation.moves import Move, Mover
-from navmcp_edge.navigation.occupancy import OccupancyMap
+from navmcp_edge.mapping.occupancy import OccupancyMap
+from navmcp_edge.navigation.motion.moves import Move, Mover
 from navmcp_edge.runtime.drive import Drive
 from navmcp_edge.sim.clock import InlineLanes, VirtualLoop
 from navmcp_edge.sim.robot import Simulation

@@ -22,7 +22,7 @@ from navmcp_edge.core.policy import Policy
 from navmcp_edge.core.records import Json
 from navmcp_edge.core.settings import Settings
 from navmcp_edge.ledger.store import SqliteLedger
-from navmcp_edge.navigation.semantic import SemanticExecutor
+from navmcp_edge.navigation.executor import SemanticExecutor
 from navmcp_edge.runtime.lanes import ThreadLanes
 from navmcp_edge.runtime.parts import Parts
 

@@ -28,7 +28,7 @@ from navmcp_edge.core.records import Json, Position
 from navmcp_edge.core.sensing import Box, DepthFrame, Image, Intrinsics
 from navmcp_edge.core.settings import load_settings
 from navmcp_edge.models.store import chosen_model
-from navmcp_edge.navigation.sightings import overlap
+from navmcp_edge.perception.sightings import overlap
 
 Detect = Callable[[Image, Sequence[str]], tuple[Floats, Floats]]
 

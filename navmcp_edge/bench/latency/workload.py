@@ -20,10 +20,10 @@ from navmcp_edge.core.perception import Query
 from navmcp_edge.core.ports import LaneName
 from navmcp_edge.core.records import Sighting
 from navmcp_edge.core.result import Brief
-from navmcp_edge.core.scan import scan_depth
 from navmcp_edge.core.storage import Shot
-from navmcp_edge.navigation.atlas import Atlas
-from navmcp_edge.navigation.sightings import Cloud, find_sightings, score_labels
+from navmcp_edge.mapping.range_scan import scan_depth
+from navmcp_edge.perception.semantic_map import Atlas
+from navmcp_edge.perception.sightings import Cloud, find_sightings, score_labels
 from navmcp_edge.runtime.parts import Parts
 from navmcp_edge.runtime.runtime import Runtime
 

@@ -16,13 +16,13 @@ from PIL import Image
 from navmcp_edge.core.geometry import Point, Pose
 from navmcp_edge.core.marks import Fence
 from navmcp_edge.core.records import Json
-from navmcp_edge.interfaces.desk import Desk
 from navmcp_edge.interfaces.report.drawing import draw
 from navmcp_edge.interfaces.report.pages import render
 from navmcp_edge.interfaces.report.story import call_in_words
-from navmcp_edge.navigation.atlas import Atlas
-from navmcp_edge.navigation.sketch import sketch, sketch_of_marks
+from navmcp_edge.perception.semantic_map import Atlas
+from navmcp_edge.perception.sketch import sketch, sketch_of_marks
 from navmcp_edge.runtime.drive import TIMING_S
+from navmcp_edge.runtime.mission_manager import Desk
 
 _FRAME_S, _MAP_S = 0.2, 0.8
 _MOST_BUSY = 0.2

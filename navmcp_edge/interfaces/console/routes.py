@@ -14,14 +14,14 @@ from starlette.routing import Route
 from navmcp_edge.core.geometry import Point
 from navmcp_edge.core.records import Json
 from navmcp_edge.interfaces.console.live import Live, picture_path
-from navmcp_edge.interfaces.desk import Desk
-from navmcp_edge.interfaces.marks import MAX_NAME_CHARACTERS
 from navmcp_edge.interfaces.report.pages import inline, render, report_page
 from navmcp_edge.interfaces.report.story import tell
 from navmcp_edge.interfaces.service.access import PAGE_PATH
-from navmcp_edge.interfaces.service.backlog import Backlog
 from navmcp_edge.interfaces.service.status import status
 from navmcp_edge.ledger.history import list_missions, read_mission
+from navmcp_edge.runtime.marks import MAX_NAME_CHARACTERS
+from navmcp_edge.runtime.mission_manager import Desk
+from navmcp_edge.runtime.queue_runner import Backlog
 
 _PAGE_MISSIONS = 30
 _PRIVATE = {"Cache-Control": "no-store", "Cross-Origin-Resource-Policy": "same-origin"}

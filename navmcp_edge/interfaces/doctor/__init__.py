@@ -12,10 +12,10 @@ import typer
 from rich.text import Text
 
 from navmcp_edge.core.text import printable
+from navmcp_edge.interfaces.cli.options import JsonFlag
+from navmcp_edge.interfaces.cli.terminal import output
 from navmcp_edge.interfaces.doctor.computer import Computer
 from navmcp_edge.interfaces.doctor.examination import examine
-from navmcp_edge.interfaces.options import JsonFlag
-from navmcp_edge.interfaces.terminal import output
 
 _STYLES = {"ok": "green", "warning": "yellow", "failed": "bold red", "skipped": "dim"}
 

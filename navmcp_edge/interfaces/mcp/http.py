@@ -15,9 +15,9 @@ from starlette.requests import Request as HttpRequest
 from starlette.types import Receive, Scope, Send
 
 from navmcp_edge.core.records import Json
-from navmcp_edge.interfaces.desk import Desk
 from navmcp_edge.interfaces.mcp.pilot import Pilot, Request
 from navmcp_edge.interfaces.mcp.server import Context, build_server
+from navmcp_edge.runtime.mission_manager import Desk
 
 _GONE = "navmcp.gone"
 _MAX_SESSIONS = 256

@@ -16,10 +16,10 @@ from navmcp_edge.agent.evidence import Evidence
 from navmcp_edge.agent.language.questions import understand
 from navmcp_edge.core.errors import BadInput, NavmcpError, StorageError, first_problem
 from navmcp_edge.core.records import Json, Keyframe, ToolCall
-from navmcp_edge.interfaces.desk import Desk, Unavailable, in_words
-from navmcp_edge.interfaces.job import Job
 from navmcp_edge.interfaces.mcp.catalogue import StartMission
+from navmcp_edge.runtime.job import Job
 from navmcp_edge.runtime.mission import MissionOver
+from navmcp_edge.runtime.mission_manager import Desk, Unavailable, in_words
 
 _BRAKING_S = 1.0
 """After a cancelled call, so that the next begins at rest."""

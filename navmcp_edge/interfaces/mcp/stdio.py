@@ -16,9 +16,9 @@ from navmcp_edge.assembly import Assembly, assemble
 from navmcp_edge.core.ports import Lanes
 from navmcp_edge.core.settings import Settings
 from navmcp_edge.interfaces import startup
-from navmcp_edge.interfaces.desk import Desk
 from navmcp_edge.interfaces.mcp.pilot import Pilot, Request
 from navmcp_edge.interfaces.mcp.server import Context, build_server
+from navmcp_edge.runtime.mission_manager import Desk
 from navmcp_edge.runtime.runtime import Runtime
 
 

@@ -6,8 +6,8 @@ import json
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from navmcp_edge.core.inscriptions import LEGIBLE
 from navmcp_edge.core.records import COVERED, UNNAMED, Json
+from navmcp_edge.core.text_detection import LEGIBLE
 from navmcp_edge.interfaces.report.drawing import LEAST_ROOM_M2, Drawing, draw
 from navmcp_edge.ledger.history import Record
 

@@ -18,11 +18,11 @@ from navmcp_edge.core.errors import BadInput, StorageError, first_problem
 from navmcp_edge.core.question import Question
 from navmcp_edge.core.records import Json
 from navmcp_edge.core.settings import MAX_TIME_LIMIT_S
-from navmcp_edge.interfaces.desk import Desk
-from navmcp_edge.interfaces.job import Job
-from navmcp_edge.interfaces.service.backlog import Backlog
 from navmcp_edge.interfaces.service.status import faults, status
 from navmcp_edge.ledger.pictures import PICTURES
+from navmcp_edge.runtime.job import Job
+from navmcp_edge.runtime.mission_manager import Desk
+from navmcp_edge.runtime.queue_runner import Backlog
 
 _MAX_WAIT_S = 30.0
 _NAME = re.compile(r"[\w-]{1,80}", re.ASCII)

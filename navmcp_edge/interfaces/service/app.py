@@ -15,13 +15,13 @@ from starlette.routing import Route
 from navmcp_edge.core.errors import BadInput, NavmcpError
 from navmcp_edge.core.settings.service import ServiceSettings
 from navmcp_edge.interfaces.console.routes import Console
-from navmcp_edge.interfaces.desk import Desk
 from navmcp_edge.interfaces.mcp.http import McpEndpoint
 from navmcp_edge.interfaces.service.access import MCP_PATH, Access, is_loopback
 from navmcp_edge.interfaces.service.api import Api, explain, with_urls
-from navmcp_edge.interfaces.service.backlog import Backlog
 from navmcp_edge.interfaces.service.status import Metrics
 from navmcp_edge.interfaces.tokens import VARIABLE
+from navmcp_edge.runtime.mission_manager import Desk
+from navmcp_edge.runtime.queue_runner import Backlog
 
 _GRACE_S = 2
 """For open connections, at shutdown."""

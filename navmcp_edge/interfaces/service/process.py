@@ -13,13 +13,13 @@ from navmcp_edge.assembly import Assembly, assemble
 from navmcp_edge.core.errors import BadInput
 from navmcp_edge.core.settings import Settings
 from navmcp_edge.interfaces import startup
-from navmcp_edge.interfaces.desk import Desk
 from navmcp_edge.interfaces.selftest import check_detector, check_reader, check_summarizer
 from navmcp_edge.interfaces.service.app import WebServer, bind, cannot_listen
-from navmcp_edge.interfaces.service.backlog import Backlog
 from navmcp_edge.interfaces.service.status import headline
 from navmcp_edge.interfaces.tokens import read_token
+from navmcp_edge.runtime.mission_manager import Desk
 from navmcp_edge.runtime.mission_queue import MissionQueue
+from navmcp_edge.runtime.queue_runner import Backlog
 from navmcp_edge.runtime.runtime import Runtime
 from navmcp_edge.runtime.systemd import Notifier, watch_control
 

@@ -11,8 +11,8 @@ from starlette.responses import Response
 from navmcp_edge.control.controller import POSE_AGE_S
 from navmcp_edge.core.records import Json
 from navmcp_edge.core.result import EXIT_CODES
-from navmcp_edge.interfaces.desk import Desk, in_words
-from navmcp_edge.interfaces.service.backlog import Backlog
+from navmcp_edge.runtime.mission_manager import Desk, in_words
+from navmcp_edge.runtime.queue_runner import Backlog
 
 _TICK_AGE_S = 1.0
 

@@ -11,17 +11,17 @@ from navmcp_edge.agent.planners import rules
 from navmcp_edge.agent.ports import Planner
 from navmcp_edge.agent.tools.schemas import as_call
 from navmcp_edge.agent.verdicts import verdict
-from navmcp_edge.core.cues import RecordedMission
 from navmcp_edge.core.errors import BadInput
 from navmcp_edge.core.question import Question
+from navmcp_edge.core.recorded_events import RecordedMission
 from navmcp_edge.core.records import ToolCall
 from navmcp_edge.core.result import Brief, Result
 from navmcp_edge.core.storage import Ledger
 from navmcp_edge.runtime.mission import Mission
 from navmcp_edge.runtime.parts import Parts
 from navmcp_edge.runtime.replay import passes
-from navmcp_edge.runtime.replay.bygone import NAME, Bygone
 from navmcp_edge.runtime.replay.player import Player
+from navmcp_edge.runtime.replay.robot import NAME, Bygone
 
 
 @dataclass(frozen=True)

@@ -8,15 +8,15 @@ import numpy as np
 
 from navmcp_edge.agent.findings import labels_asked, subject_of
 from navmcp_edge.agent.language.named_places import PlaceNames
-from navmcp_edge.core import cues
+from navmcp_edge.core import recorded_events
 from navmcp_edge.core.geometry import Pose
 from navmcp_edge.core.question import Question
 from navmcp_edge.core.records import ToolCall
 from navmcp_edge.core.sensing import DepthFrame
-from navmcp_edge.core.signage import known_by_sign
+from navmcp_edge.perception.text.place_names import known_by_sign
 from navmcp_edge.runtime.replay.player import Player
 
-Tape = Iterable[tuple[float, cues.Cue]]
+Tape = Iterable[tuple[float, recorded_events.Cue]]
 Opener = Callable[[Question, bool], None]
 """Opens a mission on the player: the one whose result is wanted, or one that only leads up to it."""
 
@@ -24,30 +24,32 @@ _NOT_UPRIGHT = frozenset({"fall", "not_standing", "state_lost"})
 """The camera is then not where its frames say that it is."""
 
 
-async def repeat(player: Player, tape: Tape, wanted: cues.Began, open_mission: Opener) -> tuple[str, ToolCall] | None:
+async def repeat(
+    player: Player, tape: Tape, wanted: recorded_events.Began, open_mission: Opener
+) -> tuple[str, ToolCall] | None:
     """Play a mission, after those that made its map. Gives the answer that the gate then accepted, and its planner."""
-    current: cues.Began | None = None
+    current: recorded_events.Began | None = None
     called, accepted, began_t = None, None, 0.0
     for t, cue in tape:
         await player.follow(cue)
         match cue:
-            case cues.NewMap(wanted.epoch):
+            case recorded_events.NewMap(wanted.epoch):
                 player.map_of(wanted.epoch)
-            case cues.Began(epoch=wanted.epoch):
+            case recorded_events.Began(epoch=wanted.epoch):
                 current, began_t = cue, t
                 player.report(f"{'replaying' if cue == wanted else 'for its map, first replaying'}: {cue.question}")
                 open_mission(PlaceNames(cue.named).question(cue.question, cue.choices), cue == wanted)
                 player.enter(cue.epoch, cue.start)
                 player.map_of(cue.epoch).named = cue.named
-            case cues.Charted():
+            case recorded_events.Charted():
                 player.chart(cue)
-            case cues.Called():
+            case recorded_events.Called():
                 called = cue
-            case cues.Returned(_, {"status": "answered"}) if called and current == wanted:
+            case recorded_events.Returned(_, {"status": "answered"}) if called and current == wanted:
                 accepted = called.planner, ToolCall(called.tool, called.arguments)
-            case cues.Reported(line) if current:
+            case recorded_events.Reported(line) if current:
                 player.report(f"recorded: {line}")
-            case cues.Ended(result) if current:
+            case recorded_events.Ended(result) if current:
                 player.now_s, player.bygone.held_s = result["duration_s"], result["held_s"]
                 if current == wanted:
                     break
@@ -58,7 +60,7 @@ async def repeat(player: Player, tape: Tape, wanted: cues.Began, open_mission: O
     return accepted
 
 
-async def browse(player: Player, tape: Tape, only: cues.Began | None) -> None:
+async def browse(player: Player, tape: Tape, only: recorded_events.Began | None) -> None:
     """Look for the open mission's subject in everything recorded, or in the frames of one mission."""
     question, start_t = player.evidence.question, None
     in_mission, upright, last = False, True, None
@@ -76,44 +78,44 @@ async def browse(player: Player, tape: Tape, only: cues.Began | None) -> None:
 
     for t, cue in tape:
         if only and start_t is None and cue != only:
-            if isinstance(cue, cues.Ticked | cues.Sensed):
+            if isinstance(cue, recorded_events.Ticked | recorded_events.Sensed):
                 await player.follow(cue)
             continue
         start_t = t if start_t is None else start_t
         player.now_s = t - start_t
         # A mission chose which frames to map and which views to examine. Outside one, all are on offer.
-        if in_mission or not isinstance(cue, cues.Mapped):
+        if in_mission or not isinstance(cue, recorded_events.Mapped):
             await player.follow(cue)
         match cue:
-            case cues.Began():
+            case recorded_events.Began():
                 in_mission = True
                 await enter(cue.epoch, cue.start)
                 player.map_of(cue.epoch).named = cue.named
-            case cues.Ended(result):
+            case recorded_events.Ended(result):
                 in_mission = False
                 player.bygone.held_s += result["held_s"]
                 if only:
                     break
-            case cues.Ticked(state) if state:
+            case recorded_events.Ticked(state) if state:
                 upright = _NOT_UPRIGHT.isdisjoint(state.events)
                 await enter(state.epoch, state.pose)
-            case cues.Sensed(frame) if upright and not in_mission and not _repeats(frame, last):
+            case recorded_events.Sensed(frame) if upright and not in_mission and not _repeats(frame, last):
                 player.integrate(last := frame)
-            case cues.Shown(view, still, done) if upright and player.atlas:
+            case recorded_events.Shown(view, still, done) if upright and player.atlas:
                 telling = not in_mission and (still or player.scout.observer.is_new(view.pose))
-                if telling or not isinstance(done, cues.Filmed):
+                if telling or not isinstance(done, recorded_events.Filmed):
                     await _examine(player, cue)
     if player.atlas:
         await player.scout.narrator.flush()
 
 
-async def _examine(player: Player, shown: cues.Shown) -> None:
+async def _examine(player: Player, shown: recorded_events.Shown) -> None:
     if keyframe := await player.examine(shown, "close look" if shown.still else ""):
         player.report(f"{keyframe.id}: {keyframe.reason}")
         question = player.evidence.question
         if shown.still and (question.inquiry or any(map(known_by_sign, question.places))):
             await player.scout.reader.decipher(shown.view, keyframe.id, player.bygone.walked_m)
-    player.chart(cues.Charted(shown.view.pose, ()))
+    player.chart(recorded_events.Charted(shown.view.pose, ()))
     if player.scout.narrator.full:
         await player.scout.narrator.flush()
 

@@ -9,19 +9,19 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from navmcp_edge.agent.evidence import Evidence
-from navmcp_edge.core import cues
+from navmcp_edge.core import recorded_events
 from navmcp_edge.core.geometry import Pose
-from navmcp_edge.core.inquiry import NEAREST_SETTLED
 from navmcp_edge.core.records import Keyframe, Sighting
 from navmcp_edge.core.result import Brief
-from navmcp_edge.core.scan import scan_depth
 from navmcp_edge.core.sensing import DepthFrame, View
 from navmcp_edge.core.storage import Ledger
-from navmcp_edge.navigation.atlas import Atlas, Chart
-from navmcp_edge.navigation.sightings import overlap
+from navmcp_edge.core.text_query import NEAREST_SETTLED
+from navmcp_edge.mapping.range_scan import scan_depth
+from navmcp_edge.perception.semantic_map import Atlas, Chart
+from navmcp_edge.perception.sightings import overlap
 from navmcp_edge.runtime.observer import KEPT_VIEWS, KeptView
 from navmcp_edge.runtime.parts import Parts
-from navmcp_edge.runtime.replay.bygone import Bygone, BygoneDrive, BygoneScout
+from navmcp_edge.runtime.replay.robot import Bygone, BygoneDrive, BygoneScout
 
 _SAME_OBJECT_M = 0.5
 _SAME_SCORE, _SAME_PLACE_M = 0.01, 0.01
@@ -68,17 +68,17 @@ class Player:
             self.atlas = Atlas(self._parts.robot.profile, epoch, self._parts.ledger.last_instance() + 1)
         return self.atlas
 
-    async def follow(self, cue: cues.Cue) -> None:
+    async def follow(self, cue: recorded_events.Cue) -> None:
         """Keep up with where the robot is, and with the map that it made."""
         await asyncio.sleep(0)  # So that Ctrl-C is heard.
         match cue:
-            case cues.Ticked(state, walked_m):
+            case recorded_events.Ticked(state, walked_m):
                 self.bygone.walked_m = walked_m
                 if state and state.epoch == self.bygone.epoch:
                     self.bygone.pose = state.pose
-            case cues.Sensed(frame):
+            case recorded_events.Sensed(frame):
                 self._frames.append(frame)
-            case cues.Mapped(frame_t, traces):
+            case recorded_events.Mapped(frame_t, traces):
                 for frame in (frame for frame in self._frames if frame.t == frame_t):
                     self.integrate(frame, traces)
 
@@ -86,49 +86,49 @@ class Player:
         if self.atlas:
             self.atlas.map.integrate(replace(scan_depth(frame, self._parts.robot.profile), traces=traces))
 
-    def chart(self, cue: cues.Charted) -> None:
+    def chart(self, cue: recorded_events.Charted) -> None:
         if self.atlas:
             self._charts.append(self.atlas.chart(cue.pose, cue.avoid_rooms))
 
-    async def repeat(self, cue: cues.Cue) -> None:
+    async def repeat(self, cue: recorded_events.Cue) -> None:
         """Do a step of perception again. One about a keyframe or an object that this replay lacks is passed over."""
         narrator = self.scout.narrator
         match cue:
-            case cues.Sought(labels):
+            case recorded_events.Sought(labels):
                 await self.scout.seek(labels)
-            case cues.Shown(_, _, cues.Examined() as examined):
+            case recorded_events.Shown(_, _, recorded_events.Examined() as examined):
                 self.now_s, self.bygone.walked_m = examined.mission_s, examined.walked_m
                 self._compare(examined, await self.examine(cue, examined.asked))
-            case cues.SoughtPlaces(names):
+            case recorded_events.SoughtPlaces(names):
                 self.scout.reader.seek(names)
-            case cues.Deciphered(keyframe, walked_m) if keyframe in self.keyframes and self._still:
+            case recorded_events.Deciphered(keyframe, walked_m) if keyframe in self.keyframes and self._still:
                 await self.scout.reader.decipher(self._still, self.keyframes[keyframe], walked_m)
-            case cues.Captioned(keyframe) if keyframe in self.keyframes:
+            case recorded_events.Captioned(keyframe) if keyframe in self.keyframes:
                 await narrator.caption(self.keyframes[keyframe])
-            case cues.Inspected(label, position, attributes) if self.atlas:
+            case recorded_events.Inspected(label, position, attributes) if self.atlas:
                 alike = {
                     i.id: math.dist(i.position, position) for i in self.atlas.objects.instances if i.label == label
                 }
                 if alike and min(alike.values()) < _SAME_OBJECT_M:
                     await narrator.inspect(min(alike, key=alike.__getitem__), attributes)
-            case cues.Asked(keyframe, queries, of) if keyframe in self.keyframes:
+            case recorded_events.Asked(keyframe, queries, of) if keyframe in self.keyframes:
                 now = of and _counterpart(of, self.evidence.sightings[self.keyframes[keyframe]])
                 if now or not of:
                     await narrator.read(self.keyframes[keyframe], queries, now)
-            case cues.Committed(pose):
+            case recorded_events.Committed(pose):
                 if chart := next((chart for chart in reversed(self._charts) if chart.pose == pose), None):
                     await self.scout.commit(chart)
-            case cues.Returned(_, {"picture": keyframe}) if keyframe in self.keyframes:
+            case recorded_events.Returned(_, {"picture": keyframe}) if keyframe in self.keyframes:
                 self.evidence.shown.add(self.keyframes[keyframe])
-            case cues.Returned(_, result) if NEAREST_SETTLED in result:
+            case recorded_events.Returned(_, result) if NEAREST_SETTLED in result:
                 self.evidence.nearest_settled.add(result[NEAREST_SETTLED])
 
-    async def examine(self, shown: cues.Shown, reason: str) -> Keyframe | None:
+    async def examine(self, shown: recorded_events.Shown, reason: str) -> Keyframe | None:
         self.views += 1
         self._still = shown.view if shown.still else self._still
         return await self.scout.observer.examine(shown.view, still=shown.still, reason=reason or None)
 
-    def _compare(self, then: cues.Examined, keyframe: Keyframe | None) -> None:
+    def _compare(self, then: recorded_events.Examined, keyframe: Keyframe | None) -> None:
         if then.keyframe and keyframe:
             self.keyframes[then.keyframe] = keyframe.id
             now = self.evidence.sightings[keyframe.id]

@@ -1,0 +1,108 @@
+"""Descriptions of what is sought: an object, or text. The executor, the planner and the gate all judge by these."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from navmcp_edge.core.records import Instance, Place
+
+THIS_ROOM = "this room"
+"""Among an inscription's rooms: the one in which the mission began."""
+_NEAR_M = 0.9
+"""The widest gap between two things of which one is said to be by the other."""
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """A description that picks out objects. The executor, the planner and the gate all judge by this one."""
+
+    name: str
+    labels: frozenset[str]
+    """The detector's labels that count as `name`: an armchair is a chair."""
+    attributes: tuple[str, ...] = ()
+    rooms: tuple[str, ...] = ()
+    """It must be in one of these, if any are given."""
+    near: Wanted | None = None
+
+    def might_be(self, instance: Instance) -> bool:
+        """Whether nothing yet known of the object itself rules it out."""
+        return (
+            instance.label in self.labels
+            and instance.status != "rejected"
+            and all(instance.traits.get(word, True) for word in self.attributes)
+        )
+
+    def fits_room(self, names: Iterable[str]) -> bool:
+        return not self.rooms or not set(self.rooms).isdisjoint(names)
+
+    def among(self, instances: Sequence[Instance]) -> list[Instance]:
+        """The confirmed objects that fit the whole description."""
+        found = [
+            instance
+            for instance in instances
+            if instance.status == "confirmed"
+            and self.might_be(instance)
+            and all(word in instance.traits for word in self.attributes)
+            and self.fits_room(instance.places)
+        ]
+        if self.near is None:
+            return found
+        anchors = self.near.among(instances)
+        return [instance for instance in found if any(beside(instance, anchor) for anchor in anchors)]
+
+    @property
+    def confined(self) -> bool:
+        """Whether the description says where to look, so that the whole building need not be searched."""
+        return bool(self.rooms or self.near)
+
+    def scope(self, instances: Sequence[Instance], places: Iterable[Place]) -> list[Place]:
+        """The places known so far in which it would have to be."""
+        fitting = [place for place in places if self.fits_room(place.names)]
+        if self.near is None:
+            return fitting
+        anchored = {(anchor.epoch, anchor.room) for anchor in self.near.among(instances)}
+        return [place for place in fitting if (place.epoch, place.id) in anchored]
+
+    def unsettled(self, instance: Instance) -> bool:
+        """Whether it may be the object wanted, but has yet to be looked at closely."""
+        checked = instance.inspected and all(word in instance.traits for word in self.attributes)
+        return self.might_be(instance) and not checked
+
+
+def beside(one: Instance, other: Instance) -> bool:
+    gap_m = math.dist(one.position[:2], other.position[:2]) - (one.width_m + other.width_m) / 2
+    return one.id != other.id and (one.epoch, one.room) == (other.epoch, other.room) and gap_m <= _NEAR_M
+
+
+@dataclass(frozen=True)
+class Legend:
+    """With nothing set, any lettering fits."""
+
+    on: Wanted | None = None
+    """The object that bears it."""
+    shop: str | None = None
+    """The place on whose front it is."""
+    words: tuple[str, ...] = ()
+    """It has one of these."""
+    code: bool = False
+    """It shows a code, and `words` say what that is for."""
+    room: str | None = None
+    near: Wanted | None = None
+    nearest: bool = False
+    """Whether the search must go on until nothing a shorter walk from the start is left unseen."""
+    door: bool = False
+    """It is beside a door: that of `room`, if one is given."""
+    ahead: bool = False
+    """It is what the robot faces now, so there is no search."""
+
+    @property
+    def on_a_screen(self) -> bool:
+        """A screen that shows only text is easier to read than to detect, so there `words` stand in for `on`."""
+        return self.on is not None and "screen" in self.on.labels
+
+    @property
+    def particular(self) -> bool:
+        """Whether it is told by what it says, and not only by where it is."""
+        return self.code or bool(self.words)

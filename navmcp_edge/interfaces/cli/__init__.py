@@ -1,0 +1,1 @@
+"""The `navmcp` command line."""

@@ -1,0 +1,1 @@
+"""Range scans, the floor, occupancy, rooms, frontiers and coverage."""

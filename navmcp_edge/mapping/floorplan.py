@@ -1,0 +1,162 @@
+"""One reading of the map: its rooms, doorways and frontiers."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from navmcp_edge.core.geometry import Floats, Ints, Mask, Point, Pose
+from navmcp_edge.core.grid import Grid
+from navmcp_edge.core.profile import RobotProfile
+from navmcp_edge.mapping.frontiers import Frontier, find_edges, frontier, hidden_floor, is_futile
+from navmcp_edge.mapping.layout import Layout
+from navmcp_edge.mapping.roadmap import Roadmap
+from navmcp_edge.mapping.rooms import Doorway, Room, RoomIds, doorway, is_corridor, split_rooms
+from navmcp_edge.mapping.stands import Stands
+from navmcp_edge.mapping.wall_gaps import Gap
+
+__all__ = ["Doorway", "Floorplan", "Frontier", "Room", "Surveyor"]
+
+_REMEMBERED_POSES = 2000
+_FURNITURE_DEPTH_M = 1.2
+"""How far from a room's open space a point inside its furniture can be."""
+_RANGE_ERROR_M = 0.35
+"""Noise and drift can put a thing that hangs on a wall this far behind it."""
+_WIDEST_FURNITURE_M = 2.1
+"""Unknown space further than this from all seen floor is more than a bed."""
+
+
+class Surveyor:
+    """Remembers what makes one survey follow from the last. Use it from one thread at a time."""
+
+    def __init__(self, profile: RobotProfile) -> None:
+        self._profile = profile
+        self._ids = RoomIds()
+        self._past: Floats = np.zeros((0, 3))
+
+    def survey(self, grid: Grid, pose: Pose, keep_out: Mask | None = None) -> Floorplan:
+        """`grid` should hold the depth seen from `pose`: frontiers are not offered the same view twice."""
+        self._past = np.vstack([self._past[-_REMEMBERED_POSES:], (pose.x, pose.y, pose.yaw)])
+        layout = Layout(grid)
+        labels, gaps = split_rooms(layout)
+        roadmap = Roadmap(grid, self._profile, pose, keep_out)
+        return Floorplan(self._profile, grid, pose, roadmap, layout, self._ids.assign(layout, labels), gaps, self._past)
+
+
+class Floorplan:
+    """Never changes once made, so any thread may read it."""
+
+    def __init__(
+        self,
+        profile: RobotProfile,
+        grid: Grid,
+        pose: Pose,
+        roadmap: Roadmap,
+        layout: Layout,
+        labels: Ints,
+        gaps: Sequence[Gap],
+        past: Floats,
+    ) -> None:
+        self.grid, self.roadmap = grid, roadmap
+        self.profile, self.layout = profile, layout
+        self.labels = labels
+        """The room of each cell of the layout, or 0."""
+        self.stands = Stands(layout, grid, roadmap, profile, pose)
+        self.stand_rooms = labels[layout.grid.cells(self.stands.points)]
+
+        edges = find_edges(layout, labels, gaps)
+        self.doorways: tuple[Doorway, ...] = tuple(
+            door
+            for door in (doorway(layout, labels, gap) for gap in gaps)
+            if all(door.rooms) or any(math.dist(door.centre, edge.point) < 1.2 for edge in edges)
+        )
+        found = {edge: frontier(layout, edge, self.stands, past) for edge in edges if not is_futile(layout, edge, past)}
+        self.frontiers: tuple[Frontier, ...] = tuple(sorted(filter(None, found.values()), key=lambda one: one.walk_m))
+        # An edge that cannot be looked at stays open only where the robot cannot get in, but always lowers coverage.
+        opened = {edge.room for edge, one in found.items() if one or edge.room not in self.stand_rooms}
+        given_up = np.zeros_like(layout.free)
+        for edge in edges:
+            given_up[layout.grid.cells(edge.cells)] = not found.get(edge)
+        cut_off = layout.grow(layout.space & (layout.distance_m(layout.free) > _WIDEST_FURNITURE_M), 1.0)
+        self.hidden = np.where(cut_off & layout.unknown, labels, hidden_floor(layout, labels, gaps, edges))
+        self.given_up = given_up
+        self.floor = labels * layout.open_floor
+        self.rooms: tuple[Room, ...] = tuple(self._describe(opened, pose))
+
+    def room(self, room_id: int) -> Room | None:
+        return next((room for room in self.rooms if room.id == room_id), None)
+
+    def room_at(self, point: Point, seen_from: Point | None = None) -> int | None:
+        """The room that holds a point, which may be in furniture or on a wall. `seen_from` settles which side."""
+        layout = self.layout
+        if not all(map(math.isfinite, point)):
+            return None
+        if seen_from is not None and (range_m := math.dist(point, seen_from)) > layout.cell_m:
+            steps_m = np.arange(0, min(range_m, _FURNITURE_DEPTH_M + _RANGE_ERROR_M), layout.cell_m / 2)
+            cells = layout.rays(np.array(point), np.subtract(seen_from, point) / range_m, steps_m)
+            walls = np.flatnonzero(layout.solid.take(cells) & (steps_m <= _RANGE_ERROR_M))
+            found = self.labels.take(cells[walls[-1] if len(walls) else 0 :])
+            if found.any():
+                return int(found[found > 0][0])
+        row, column = (int(index) for index in layout.grid.cells(point))
+        reach = round(_FURNITURE_DEPTH_M / layout.cell_m)
+        bottom, left = max(row - reach, 0), max(column - reach, 0)
+        rows, columns = np.nonzero(self.labels[bottom : row + reach + 1, left : column + reach + 1])
+        off_m = np.linalg.norm(layout.grid.centres(rows + bottom, columns + left) - point, axis=1)
+        if not len(off_m) or off_m.min() > _FURNITURE_DEPTH_M:
+            return None
+        return int(self.labels[rows[off_m.argmin()] + bottom, columns[off_m.argmin()] + left])
+
+    def room_mask(self, ids: Iterable[int], grid: Grid) -> Mask:
+        """The cells of these rooms on the grid of any snapshot."""
+        rows, columns = (np.arange(size) for size in grid.free.shape)
+        ours = self.layout.grid
+        our_rows, our_columns = ours.cells(grid.centres(rows, rows))[0], ours.cells(grid.centres(columns, columns))[1]
+        return np.asarray(np.isin(self.labels, list(ids))[np.ix_(our_rows, our_columns)])
+
+    def walk_m(self, point: Point) -> float:
+        """To the reachable cell nearest the point; infinite if there is none within the depth of furniture."""
+        if not all(map(math.isfinite, point)):
+            return math.inf
+        row, column = (int(index) for index in self.grid.cells(point))
+        reach = round((_FURNITURE_DEPTH_M + 0.3) / self.grid.cell_m)
+        bottom, left = max(row - reach, 0), max(column - reach, 0)
+        walks_m = self.roadmap.walk_m[bottom : row + reach + 1, left : column + reach + 1]
+        rows, columns = np.nonzero(np.isfinite(walks_m))
+        centres = self.grid.centres(rows + bottom, columns + left)
+        off_m = np.linalg.norm(centres - point, axis=1)
+        if not (off_m <= reach * self.grid.cell_m).any():
+            return math.inf
+        best = (off_m + (self.labels[self.layout.grid.cells(centres)] != self.room_at(point))).argmin()
+        return float(walks_m[rows[best], columns[best]])
+
+    def spots_within(self, least_m: float, most_m: float) -> list[Point]:
+        """Places with room to turn, this far away on foot."""
+        stands = self.stands
+        chosen = (stands.walk_m > least_m) & (stands.walk_m <= most_m) & ~stands.cramped
+        return [(x, y) for x, y in stands.points[chosen].tolist()]
+
+    def _describe(self, opened: set[int | None], pose: Pose) -> Iterable[Room]:
+        layout = self.layout
+        inside = np.flatnonzero(self.labels)
+        ids = self.labels.take(inside)
+        hidden = np.bincount(self.hidden.ravel(), minlength=ids.max(initial=0) + 1)
+        depth_m = layout.distance_m(~layout.free) + 0.5 * np.minimum(layout.to_solid_m, 3.0)
+        trodden = layout.trodden.copy()
+        trodden[layout.grid.cells(pose.xy)] = True
+        for room_id in np.unique(ids).tolist():
+            cells = inside[ids == room_id]
+            floor = cells[layout.open_floor.take(cells)]
+            x, y = layout.grid.centres(*divmod(int(floor[depth_m.take(floor).argmax()]), trodden.shape[1])).tolist()
+            doors = sum(room_id in door.rooms for door in self.doorways)
+            yield Room(
+                id=room_id,
+                area_m2=len(cells) * layout.cell_m**2,
+                centre=(x, y),
+                corridor=is_corridor(layout, cells, doors),
+                coverage=float(layout.examined.take(floor).sum() / (len(floor) + hidden[room_id])),
+                open=room_id in opened,
+                entered=bool(trodden.take(cells).any()),
+            )

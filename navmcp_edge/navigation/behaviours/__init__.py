@@ -1,0 +1,1 @@
+"""What the executor does for a sub-goal: searching, following routes and reading."""

@@ -1,0 +1,147 @@
+"""One call's walking and looking, as steps that a search or a route strings together."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Callable, Generator
+from dataclasses import dataclass, field
+from typing import Literal, TypeVar
+
+from navmcp_edge.core.geometry import Point, Pose
+from navmcp_edge.core.intent import Intent, Look
+from navmcp_edge.core.motion import Situation, Waypoints
+from navmcp_edge.core.profile import RobotProfile
+from navmcp_edge.core.records import Instance
+from navmcp_edge.navigation.motion.moves import Move, Mover, Outcome
+from navmcp_edge.navigation.planning.viewpoints import view_of
+from navmcp_edge.perception.semantic_map import Atlas, Chart, keep_out
+
+T = TypeVar("T")
+Behaviour = Generator[Waypoints | Look | None, Situation, T]
+Ending = Literal["arrived", "no_path", "stuck", "called_off"]
+Unless = Callable[[Chart], bool]
+Strategy = Literal["semantic", "frontier", "random"]
+"""How the next place to look is chosen."""
+
+MAX_STUCK = 4
+"""A search gives up when it is blocked on the way to this many places in a row."""
+_CHART_EVERY_S = 1.5
+_VIEW_RANGE_M = (1.3, 3.0)
+_VIEW_MARGIN = 1.2
+_SECOND_CHANCES = 2
+
+
+@dataclass
+class Attempts:
+    """What has been tried in this mission, so that it is not tried for ever."""
+
+    start: Pose
+    strategy: Strategy = "semantic"
+    turned_round: bool = False
+    views: list[Pose] = field(default_factory=list)
+    approaches: Counter[int] = field(default_factory=Counter)
+    close_views: dict[int, list[Pose]] = field(default_factory=dict)
+    doors: set[int] = field(default_factory=set)
+    """The rooms whose door has been searched for a sign."""
+    read: set[int] = field(default_factory=set)
+    """The furniture that was shown to the summarizer for the sake of its room's name."""
+    naming_looks: Counter[int] = field(default_factory=Counter)
+    """For each room."""
+    missed: list[Pose] = field(default_factory=list)
+    """Those of `views` that the robot did not get to."""
+    second_chances: int = _SECOND_CHANCES
+    sweeps: list[Pose] = field(default_factory=list)
+    """Where walls were read from; `aims` has each sign with where it was, and `sides` each object."""
+    aims: list[tuple[Point, Pose]] = field(default_factory=list)
+    sides: dict[int, list[Pose]] = field(default_factory=dict)
+
+    def try_again(self) -> bool:
+        """Offer the missed views afresh, as the way to them may be open from here. False if there are none."""
+        if not self.missed or not self.second_chances:
+            return False
+        self.views = [view for view in self.views if view not in self.missed]
+        self.missed, self.second_chances = [], self.second_chances - 1
+        return True
+
+
+class Errand:
+    def __init__(
+        self, atlas: Atlas, mover: Mover, profile: RobotProfile, tried: Attempts, intent: Intent, now: Situation
+    ):
+        self.profile, self.tried, self.intent, self.now = profile, tried, intent, now
+        self.activity = "getting its bearings"
+        self._atlas, self._mover = atlas, mover
+        self.resurvey()
+
+    def resurvey(self) -> Chart:
+        self.chart = self._atlas.chart(self.now.pose, self.intent.avoid_rooms)
+        self._charted_t = self.now.t
+        return self.chart
+
+    def walk(self, goal: Pose, unless: Unless | None = None, *, face: bool = True) -> Behaviour[Ending]:
+        move = self._mover.walk_to(
+            self.now,
+            goal.xy,
+            face=goal.yaw if face else None,
+            keep_out=lambda grid: keep_out(self.chart, self.intent.avoid_rooms, grid),
+        )
+        return (yield from self._watch(move, unless))
+
+    def turn(self, angle_rad: float, unless: Unless | None = None) -> Behaviour[Ending]:
+        """Turn on the spot by any angle, in parts small enough that the direction is never in doubt."""
+        start_rad, parts = self.now.pose.yaw, max(1, math.ceil(abs(angle_rad) / 2.2))
+        for part in range(1, parts + 1):
+            ending = yield from self._watch(self._mover.turn_to(self.now, start_rad + angle_rad * part / parts), unless)
+            if ending != "arrived":
+                return ending
+        return "arrived"
+
+    def nudge(self, local: Pose) -> Behaviour[Ending]:
+        return (yield from self._watch(self._mover.nudge(self.now, local), None))
+
+    def get_bearings(self, unless: Unless | None = None) -> Behaviour[None]:
+        """Look all round, once a mission: at first the map holds only what is straight ahead."""
+        if not self.tried.turned_round:
+            self.tried.turned_round = True
+            yield from self.look()
+            yield from self.turn(math.tau - math.radians(self.profile.camera.colour_fov_deg[0]), unless)
+            yield from self.look()
+
+    def look(self, instance: int | None = None, attributes: tuple[str, ...] = ()) -> Behaviour[None]:
+        self.now = yield Look(instance, attributes)
+
+    def approach(self, instance: Instance, unless: Unless | None = None) -> Behaviour[Ending]:
+        """Walk to where the whole object is in the picture, from a side not tried before."""
+        self.activity = f"going for a close look at the {instance.label}"
+        earlier = self.tried.close_views.setdefault(instance.id, [])
+        view = view_of(self.chart.plan, instance.position[:2], self._viewing_range_m(instance), earlier)
+        if view is None:
+            return "no_path"
+        ending = yield from self.walk(view, unless)
+        if ending != "called_off":
+            earlier.append(view)
+        return ending
+
+    def _viewing_range_m(self, instance: Instance) -> float:
+        camera = self.profile.camera
+        across, up = (math.tan(math.radians(fov) / 2) for fov in camera.colour_fov_deg)
+        top_m = instance.position[2] + instance.height_m / 2 - camera.height_m
+        needed_m = _VIEW_MARGIN * max(top_m / up, instance.width_m / 2 / across)
+        return min(max(needed_m, _VIEW_RANGE_M[0]), _VIEW_RANGE_M[1])
+
+    def _watch(self, move: Move[Outcome], unless: Unless | None) -> Behaviour[Ending]:
+        """Run a move, keeping the chart fresh, and call it off if `unless` comes true."""
+        try:
+            step = next(move)
+            while True:
+                self.now = yield step
+                watching = unless or self.intent.avoid_rooms
+                if watching and self.now.t - self._charted_t >= _CHART_EVERY_S:
+                    chart = self.resurvey()
+                    if unless and unless(chart):
+                        return "called_off"
+                step = move.send(self.now)
+        except StopIteration as end:
+            outcome: Outcome = end.value
+            return outcome.result

@@ -1,0 +1,67 @@
+"""The default executor: it navigates by a map of rooms and objects, and needs no learned policy."""
+
+from __future__ import annotations
+
+from navmcp_edge.core.geometry import Pose
+from navmcp_edge.core.intent import Done, Intent, Step
+from navmcp_edge.core.motion import Situation
+from navmcp_edge.core.profile import RobotProfile
+from navmcp_edge.navigation.behaviours.context import Attempts, Behaviour, Errand, Strategy
+from navmcp_edge.navigation.behaviours.door_signs import find_in_room
+from navmcp_edge.navigation.behaviours.reading import reach_signed_room, read_legend
+from navmcp_edge.navigation.behaviours.routes import follow_route
+from navmcp_edge.navigation.motion.moves import Mover
+from navmcp_edge.perception.semantic_map import Atlas
+
+
+class SemanticExecutor:
+    def __init__(self, profile: RobotProfile, atlas: Atlas, start: Pose, strategy: Strategy = "semantic") -> None:
+        self._profile, self._atlas, self._start = profile, atlas, start
+        self._strategy = strategy
+        self._intent: Intent | None = None
+        self._errand: Errand | None = None
+        self._behaviour: Behaviour[Done] | None = None
+        self.reset()
+
+    @property
+    def activity(self) -> str:
+        return self._errand.activity if self._errand else "waiting"
+
+    def reset(self) -> None:
+        self._tried = Attempts(self._start, self._strategy)
+        self._mover = Mover(self._profile, self._atlas.map.snapshot)
+
+    def begin(self, intent: Intent) -> None:
+        self._intent, self._errand, self._behaviour = intent, None, None
+
+    def step(self, situation: Situation) -> Step:
+        try:
+            if self._behaviour is not None:
+                return self._behaviour.send(situation)
+            if self._intent is None:
+                return None
+            self._errand = Errand(self._atlas, self._mover, self._profile, self._tried, self._intent, situation)
+            self._behaviour = _carry_out(self._errand)
+            return next(self._behaviour)
+        except StopIteration as end:
+            self._intent = self._behaviour = None
+            done: Done = end.value
+            return done
+
+
+def _carry_out(errand: Errand) -> Behaviour[Done]:
+    intent = errand.intent
+    if intent.legend:
+        return (yield from read_legend(errand, intent.legend))
+    if intent.wanted:
+        if (done := (yield from reach_signed_room(errand, intent.wanted.rooms))).reason != "found":
+            return done
+        return (yield from find_in_room(errand, intent.wanted))
+    if intent.route:
+        return (yield from follow_route(errand, intent.route))
+    move = intent.nudge
+    if move is None:
+        return Done("arrived")
+    errand.activity = "lining up a view"
+    ending = yield from (errand.nudge(move) if move.x or move.y else errand.turn(move.yaw))
+    return Done("arrived") if ending == "arrived" else Done("stuck", "the way is not seen to be clear")

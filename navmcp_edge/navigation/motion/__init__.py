@@ -1,0 +1,1 @@
+"""Turning, walking and recovering."""

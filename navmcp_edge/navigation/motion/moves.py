@@ -1,0 +1,205 @@
+"""Turning, walking and nudging, as generators for executors to compose with `yield from`."""
+
+from __future__ import annotations
+
+import math
+from collections import deque
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from navmcp_edge.core.clearance import Clearance
+from navmcp_edge.core.geometry import Floats, Mask, Point, Pose, wrap
+from navmcp_edge.core.grid import Grid
+from navmcp_edge.core.motion import Situation, Waypoints
+from navmcp_edge.core.profile import RobotProfile
+from navmcp_edge.mapping.roadmap import Roadmap
+from navmcp_edge.navigation.motion.margins import leave_margins
+from navmcp_edge.navigation.motion.recovery import make_room_to_face, regain_path
+from navmcp_edge.navigation.motion.steps import THERE_M, THERE_RAD, Move, Outcome, Stall, is_faulted, pause, shuffle_to
+from navmcp_edge.navigation.planning.blind_spots import Gap, first_gap, gaze, must_face, too_near_to_see
+from navmcp_edge.navigation.planning.lattice import room_between
+
+__all__ = ["Move", "Mover", "Outcome"]
+
+KeepOut = Callable[[Grid], Mask | None]
+
+REPLAN_S = 1.5
+TRIES_AT_A_SPOT = 4
+"""Recoveries that end near where they began, before the spot is shunned and another way is sought."""
+TRIES_AT_THE_GOAL = 3
+SPOTS_A_WALK = 2
+DETOURS_A_WALK = 4
+TURN_TRIES = 3
+SHUN_S = 120.0
+"""What was in the way may have moved by then."""
+NO_PROGRESS_S = 45.0
+"""A walk that has come no nearer to its goal for this long is going round in circles."""
+WAITS_A_WALK, _WAIT_S = 12, 0.7
+"""With people about, a way that is closed is tried again before it is given up."""
+_SOONEST_REPLAN_S = 0.35
+_PATIENCE_S = 0.4
+_NEARER_M, _DETOUR_M = 0.3, 3.0
+_SPOT_M = 0.8
+_SHUN_AHEAD_POINTS, _SHUN_M = 7, 0.3
+_POINTS_SENT = 20
+
+
+class Mover:
+    """One for a mission, since it remembers where it got stuck. A move may be abandoned at any step."""
+
+    def __init__(self, profile: RobotProfile, snapshot: Callable[[], Grid]) -> None:
+        self._profile, self._snapshot = profile, snapshot
+        self._shunned: deque[tuple[float, Floats]] = deque(maxlen=16)
+
+    def nudge(self, situation: Situation, local: Pose) -> Move[Outcome]:
+        """A small move relative to the body, in any direction, as far as the guard allows."""
+        return shuffle_to(situation, situation.pose.compose(local))
+
+    def turn_to(self, situation: Situation, yaw: float) -> Move[Outcome]:
+        """Turn on the spot, or on the nearest spot that has room for it."""
+        for attempt in range(TURN_TRIES + 1):
+            situation = yield from leave_margins(situation, self._profile)
+            stalled = Stall(situation, _PATIENCE_S)
+            while abs(wrap(yaw - situation.pose.yaw)) > THERE_RAD and not stalled(situation):
+                situation = yield Waypoints(situation.t, (Pose(*situation.pose.xy, yaw),), shuffle=True)
+            if abs(wrap(yaw - situation.pose.yaw)) <= THERE_RAD:
+                return Outcome(situation, "arrived")
+            if is_faulted(situation) or attempt == TURN_TRIES:
+                break
+            outcome = yield from make_room_to_face(situation, yaw, self._profile, attempt)
+            situation = outcome.situation
+            if outcome.result == "no_path":
+                break
+        return Outcome(situation, "stuck")
+
+    def walk_to(
+        self,
+        situation: Situation,
+        goal: Point,
+        *,
+        face: float | None = None,
+        within_m: float = 0.2,
+        keep_out: KeepOut | None = None,
+    ) -> Move[Outcome]:
+        """Walk until the body's centre is `within_m` of `goal`, then turn to the yaw `face`."""
+        within_m = max(within_m, THERE_M)
+        progress = _Progress(situation.t)
+        spot, tries, spots, waits = situation.pose, 0, 0, 0
+        stalled = Stall(situation, _PATIENCE_S)
+        while not situation.pose.distance_to(goal) <= within_m:
+            situation = yield from leave_margins(situation, self._profile)
+            path = self._plan(situation, goal, within_m - THERE_M, keep_out)
+            if path is None and self._shunned and not spots:  # A spot that beat another walk may be the only way out.
+                self._shunned.clear()
+                continue
+            if path is None and situation.people_about and waits < WAITS_A_WALK:
+                situation, waits = (yield from pause(situation, _WAIT_S)), waits + 1
+                stalled = Stall(situation, _PATIENCE_S)
+                continue
+            if path is None:
+                return Outcome(situation, "stuck" if spots else "no_path")
+            if progress.is_lost(situation.t, path):
+                return Outcome(situation, "stuck")
+
+            situation, path, held = yield from self._follow(situation, path, goal, within_m, stalled)
+            if not held or situation.pose.distance_to(goal) <= within_m:
+                continue
+            if is_faulted(situation):
+                return Outcome(situation, "stuck")
+            if situation.pose.distance_to(spot.xy) > _SPOT_M:
+                spot, tries = situation.pose, 0
+            near_goal = len(path) <= _SHUN_AHEAD_POINTS
+            if tries < (TRIES_AT_THE_GOAL if near_goal else TRIES_AT_A_SPOT):
+                situation = yield from regain_path(situation, path, goal, within_m - THERE_M, self._profile, tries)
+                tries += 1
+            elif spots < SPOTS_A_WALK and not near_goal:
+                self._shunned.append((situation.t, path[_SHUN_AHEAD_POINTS]))
+                tries, spots = 0, spots + 1
+            else:
+                return Outcome(situation, "stuck")
+            stalled = Stall(situation, _PATIENCE_S)
+        if face is None:
+            return Outcome(situation, "arrived")
+        return (yield from self.turn_to(situation, face))
+
+    def _follow(
+        self, situation: Situation, path: Floats, goal: Point, within_m: float, stalled: Stall
+    ) -> Move[tuple[Situation, Floats, bool]]:
+        """Walk a path until it needs planning again. Also gives what is left of it, and whether it led no further."""
+        profile, planned_t = self._profile, situation.t
+        while situation.t < planned_t + REPLAN_S and situation.pose.distance_to(goal) > within_m:
+            nearby, pose = situation.nearby, situation.pose
+            waypoints = _waypoints(situation, path)
+            if nearby is not None and (gap := first_gap(nearby, pose, path, profile)):
+                if gap.off_path_m < profile.width_m / 4 and situation.t == planned_t and not is_faulted(situation):
+                    return situation, path, True
+                if gap.too_near and situation.t > planned_t + _SOONEST_REPLAN_S:
+                    break
+                waypoints = self._looking(waypoints, nearby, pose, path, gap)
+            situation = yield waypoints
+            path = _ahead(path, situation.pose)
+            if stalled(situation):
+                return situation, path, True
+        return situation, path, False
+
+    def _looking(self, waypoints: Waypoints, nearby: Clearance, pose: Pose, path: Floats, gap: Gap) -> Waypoints:
+        """The same walk with the head turned to a gap, if that helps and there is room to turn."""
+        first = must_face(nearby, pose, gap, self._profile)
+        heading = pose.heading_to(gap.point) if first else gaze(nearby, pose, path, gap, self._profile)
+        if heading is None or room_between(nearby, self._profile, pose, [Pose(*pose.xy, heading)]).min() < 0:
+            return waypoints
+        if first:
+            return Waypoints(waypoints.t, (Pose(*pose.xy, heading),), shuffle=True)
+        return replace(waypoints, gaze=heading)
+
+    def _plan(self, situation: Situation, goal: Point, within_m: float, keep_out: KeepOut | None) -> Floats | None:
+        grid = self._snapshot()
+        barred = keep_out(grid) if keep_out else None
+        rows, columns = np.ogrid[: grid.free.shape[0], : grid.free.shape[1]]
+        for t, point in self._shunned:
+            if situation.t - t < SHUN_S:
+                row, column = grid.cells(point)
+                disc = np.hypot(rows - row, columns - column) * grid.cell_m <= _SHUN_M
+                barred = disc if barred is None else barred | disc
+        blind = np.zeros_like(grid.free)
+        if situation.nearby is not None:
+            blind[grid.cells(too_near_to_see(situation.nearby, situation.pose, self._profile))] = True
+            # It is the guard that has to be satisfied, and what it knows has had less time to drift.
+            blocked = grid.blocked.copy()
+            blocked[grid.cells(situation.nearby.centres(situation.nearby.clear))] = False
+            blocked[grid.cells(situation.nearby.centres(situation.nearby.blocked))] = True
+            grid = replace(grid, blocked=blocked, fences=situation.nearby.fences)
+        for through_unseen in (False, True):
+            roadmap = Roadmap(grid, self._profile, situation.pose, barred, through_unseen=through_unseen, avoid=blind)
+            if path := roadmap.path_to(goal, within_m):
+                return np.array(path)
+        return None
+
+
+class _Progress:
+    """Bounds a walk in time. Finding that it must go another, longer way starts the count again, a few times."""
+
+    def __init__(self, t: float) -> None:
+        self._least_m, self._since_t, self._detours = math.inf, t, 0
+
+    def is_lost(self, t: float, path: Floats) -> bool:
+        left_m = float(np.linalg.norm(np.diff(path, axis=0), axis=1).sum())
+        detour = left_m > self._least_m + _DETOUR_M and self._detours < DETOURS_A_WALK
+        if detour or left_m < self._least_m - _NEARER_M:
+            self._least_m, self._since_t, self._detours = left_m, t, self._detours + detour
+        return t - self._since_t > NO_PROGRESS_S
+
+
+def _ahead(path: Floats, pose: Pose) -> Floats:
+    """What is left of a path, from its point nearest the body."""
+    nearest = int(np.linalg.norm(path[:_POINTS_SENT] - pose.xy, axis=1).argmin())
+    return path[min(nearest, len(path) - 2) :]
+
+
+def _waypoints(situation: Situation, path: Floats) -> Waypoints:
+    points = path[1:_POINTS_SENT].tolist()
+    far = situation.pose.distance_to(points[-1]) > 0.3
+    yaw = situation.pose.heading_to(points[-1]) if far else situation.pose.yaw
+    return Waypoints(situation.t, tuple(Pose(x, y, yaw) for x, y in points))

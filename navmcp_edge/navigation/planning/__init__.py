@@ -1,0 +1,1 @@
+"""Where to stand, and ways out of tight spots."""

@@ -1,0 +1,182 @@
+"""Where to stand to see the rest of a room, or one thing in it."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from navmcp_edge.core.geometry import Floats, Ints, Mask, Point, Pose, turn_sizes, wrap
+from navmcp_edge.core.profile import RobotProfile
+from navmcp_edge.mapping.floorplan import Floorplan
+from navmcp_edge.mapping.frontiers import BEYOND_M
+from navmcp_edge.mapping.layout import Layout, directions
+from navmcp_edge.mapping.occupancy import EXAMINE_RANGE_M, STAND_BACK_M
+from navmcp_edge.mapping.stands import Stands
+
+_AMPLE_COVERAGE = 0.87
+"""A little over what "not there" needs."""
+_SCRAP_M2, _WORTHWHILE_M2 = 0.12, 0.5
+"""What a view must add to a room that has less coverage than that, and to one that has more."""
+_LOOK_S = 3.0
+"""What a view costs besides getting there: stopping, and the detector."""
+_PACE = 0.6
+"""The share of its top speeds that the robot averages indoors."""
+_SAME_PLACE_M, _SAME_HEADING_RAD = 0.5, math.radians(30)
+_NEW_BEARING_RAD = math.radians(25)
+"""Somewhat more than two sightings need between them to confirm each other."""
+_BEARINGS = 48
+_SHORTLIST = 16
+_MOST_STANDS = 120
+_FURNITURE_DEPTH_M = 1.1
+"""What stands this close to a thing may be the thing itself, or what it rests on."""
+
+
+@dataclass(frozen=True, slots=True)
+class Viewpoint:
+    pose: Pose
+    gain_m2: float
+    walk_m: float
+
+
+def next_view(plan: Floorplan, room_id: int, avoid: Sequence[Pose] = ()) -> Viewpoint | None:
+    """The view that adds most to a room's coverage for its time, or None when none is worthwhile."""
+    layout, cell_m2 = plan.layout, plan.layout.cell_m**2
+    if (room := plan.room(room_id)) is None:
+        return None
+    floor = plan.floor == room_id
+    near_floor = layout.grow(floor, layout.cell_m)
+    faces = layout.blocked & near_floor & ~layout.grow(layout.examined, 2 * layout.cell_m)
+    # A face stands for the furniture or wall above it, which is where most things are found.
+    wanted = ((floor & ~layout.examined) + 3 * faces.astype(np.float32)) * cell_m2
+    made_out = layout.grow(layout.shrink(plan.grid.examined & plan.grid.blocked), 2 * layout.cell_m)
+    wanted[layout.blocked & near_floor & ~made_out & ~layout.grow(layout.solid, layout.cell_m)] = 4 * cell_m2
+    wanted[(plan.hidden == room_id) & (layout.distance_m(plan.given_up) > BEYOND_M)] = 0.6 * cell_m2
+    index = np.flatnonzero(layout.spread(floor, layout.free, 1.0)[layout.grid.cells(plan.stands.points)])
+    least_m2 = _SCRAP_M2 if room.coverage < _AMPLE_COVERAGE else _WORTHWHILE_M2
+    return _best_view(layout, plan.stands, plan.profile, index, wanted, least_m2, avoid)
+
+
+def view_of(plan: Floorplan, point: Point, range_m: float, avoid: Sequence[Pose] = ()) -> Pose | None:
+    """A pose that faces the point from about `range_m`, square-on and from a new side where it can."""
+    if not all(map(math.isfinite, (*point, range_m))):
+        return None
+    in_room = plan.stand_rooms == plan.room_at(point, avoid[-1].xy if avoid else None)
+    return _view_of(plan.layout, plan.stands, plan.profile, in_room, point, max(range_m, 0.3), avoid)
+
+
+def _best_view(
+    layout: Layout,
+    stands: Stands,
+    profile: RobotProfile,
+    index: Ints,
+    wanted: Floats,
+    least_m2: float,
+    avoid: Sequence[Pose],
+) -> Viewpoint | None:
+    """The most gain for its time among the stands in `index`. `wanted` gives each cell's worth in m2."""
+    if len(index) > _MOST_STANDS:
+        spaced = np.argsort((np.round(stands.points[index] / 0.2) @ (0.7549, 0.5698)) % 1 - stands.here[index])
+        index = index[spaced[:_MOST_STANDS]]  # A low-discrepancy order thins them evenly, and alike each time.
+    points = stands.points[index]
+    camera = profile.camera
+    half_rad = math.radians(camera.colour_fov_deg[0]) / 2
+    yaws = np.arange(_BEARINGS) * math.tau / _BEARINGS
+
+    steps_m = np.arange(camera.forward_m, camera.forward_m + EXAMINE_RANGE_M - 0.1, layout.cell_m)
+    cells = layout.rays(points[:, None], directions(yaws), steps_m)
+    cells_per_sample = (steps_m * math.tau / _BEARINGS / layout.cell_m).astype(np.float32)
+    by_bearing = (wanted.take(cells) * _lit(layout, cells, steps_m - camera.forward_m)) @ cells_per_sample
+    in_view = turn_sizes(yaws[:, None] - yaws) <= 0.9 * half_rad
+    rough_m2 = by_bearing @ in_view
+
+    way = points - stands.pose.xy
+    arrival = np.where(stands.walk_m[index] > 0.3, np.arctan2(way[:, 1], way[:, 0]), stands.pose.yaw)
+    turn_rad = turn_sizes(arrival - stands.pose.yaw)[:, None] + turn_sizes(yaws - arrival[:, None])
+    travel_s = stands.walk_m[index] / (_PACE * profile.max_speed_mps) + 2 * ~stands.here[index]
+    time_s = _LOOK_S + travel_s[:, None] + turn_rad / (_PACE * profile.max_turn_radps)
+    comfort = np.where(stands.cramped[index], 0.25, 0.7 + 0.3 * np.minimum(stands.clearance_m[index], 1.0))
+    # Having come, the robot can turn for the rest of what is visible from there at little more cost.
+    rest_m2 = by_bearing.sum(axis=1, keepdims=True) - rough_m2
+    rate = comfort[:, None] * (rough_m2 + 0.5 * np.minimum(rest_m2, 3 * rough_m2)) / time_s
+    rate *= rough_m2 >= 0.7 * least_m2
+    for pose in avoid:
+        near = np.linalg.norm(points - pose.xy, axis=1) < _SAME_PLACE_M
+        rate[near[:, None] & (turn_sizes(yaws - pose.yaw) < _SAME_HEADING_RAD)] = 0
+
+    for _ in range(_SHORTLIST):  # Rays from the body's centre only approximate what the camera at the nose sees.
+        if not rate.any():
+            break
+        stand, heading = divmod(int(rate.argmax()), _BEARINGS)
+        x, y = points[stand].tolist()
+        pose = Pose(x, y, wrap(float(yaws[heading])))
+        eye = np.array(pose.compose(Pose(camera.forward_m, camera.left_m)).xy)
+        fan = directions(pose.yaw + np.linspace(-0.95, 0.95, 64) * half_rad)
+        ranges_m = np.arange(0.1, EXAMINE_RANGE_M - 0.1, 0.6 * layout.cell_m)
+        seen = layout.rays(eye, fan, ranges_m)
+        gain_m2 = float(wanted.take(np.unique(seen[_lit(layout, seen, ranges_m)])).sum())
+        if gain_m2 >= least_m2:
+            return Viewpoint(pose, gain_m2, float(stands.walk_m[index[stand]]))
+        rate[stand, turn_sizes(yaws - pose.yaw) < _SAME_HEADING_RAD / 2] = 0
+    return None
+
+
+def _view_of(
+    layout: Layout,
+    stands: Stands,
+    profile: RobotProfile,
+    in_room: Mask,
+    point: Point,
+    range_m: float,
+    avoid: Sequence[Pose],
+) -> Pose | None:
+    """`in_room` says which stands are in the room that holds the point."""
+    camera_m = np.linalg.norm(stands.points - point, axis=1) - profile.camera.forward_m
+    index = np.flatnonzero((camera_m > 0.3) & (camera_m < range_m + 2.5))
+    if not len(index):
+        return None
+    points, camera_m = stands.points[index], camera_m[index]
+    bearings = np.arctan2(points[:, 1] - point[1], points[:, 0] - point[0])
+
+    steps_m = np.arange(0, float(camera_m.max()) + profile.camera.forward_m, 0.7 * layout.cell_m)
+    cells = layout.rays(np.array(point), directions(bearings), steps_m)
+    before_camera = steps_m <= camera_m[:, None]
+    # Outward from the point a ray crosses the thing itself, and after that it must meet nothing.
+    outside = np.logical_or.accumulate(layout.open_floor.take(cells) & (steps_m > 0.3), axis=1)
+    outside |= steps_m > _FURNITURE_DEPTH_M
+    hidden = (layout.blocked.take(cells) & outside & before_camera).any(axis=1)
+    walls = layout.wall.take(cells) & before_camera
+    walled = (walls & outside).any(axis=1) | ((walls & (steps_m > 0.2)).any(axis=1) & ~in_room[index])
+    if walled.all():
+        return None
+
+    cost = 2.5 * np.abs(np.log(camera_m / range_m)) + 0.1 * stands.walk_m[index] + 1.5 * stands.cramped[index]
+    cost += 4.0 * hidden + 3.0 * ~in_room[index]
+    cost += 1.5 * (np.linalg.norm(front := _open_side(layout, point)) - directions(bearings) @ front)
+    for pose in avoid:
+        off_rad = turn_sizes(bearings - math.atan2(pose.y - point[1], pose.x - point[0]))
+        cost += 2.5 * (off_rad < _NEW_BEARING_RAD) + 5.0 * (np.linalg.norm(points - pose.xy, axis=1) < _SAME_PLACE_M)
+    return stands.facing(int(index[np.where(walled, np.inf, cost).argmin()]), point)
+
+
+def _open_side(layout: Layout, point: Point) -> Floats:
+    """Towards the floor around a point: of length about 1 against a wall, and 0 in the open."""
+    ways = directions(np.arange(_BEARINGS) * math.tau / _BEARINGS)
+    steps_m = np.arange(0, 1.8, 0.7 * layout.cell_m)
+    cells = layout.rays(np.array(point), ways, steps_m)
+    behind_wall = np.logical_or.accumulate(layout.wall.take(cells) & (steps_m > 0.25), axis=1)
+    inside = np.logical_or.accumulate(layout.space.take(cells), axis=1)
+    behind_wall |= np.logical_or.accumulate(layout.wall.take(cells) & inside, axis=1)
+    openness = (layout.space.take(cells) & ~behind_wall).sum(axis=1)
+    side: Floats = math.pi / 2 * (openness @ ways) / max(int(openness.sum()), 1)
+    return side
+
+
+def _lit(layout: Layout, cells: Ints, ranges_m: Floats) -> Mask:
+    """Along each ray, up to the first blocked cell, and that too unless it is too near to make out."""
+    blocked = layout.blocked.take(cells)
+    blocked[..., -1] = True
+    ends = blocked.argmax(axis=-1)[..., None]
+    return np.asarray(np.arange(cells.shape[-1]) < ends + (ranges_m[ends] >= STAND_BACK_M + layout.cell_m))

@@ -1,0 +1,1 @@
+"""From boxes and depth to objects, room names and signs."""

@@ -1,0 +1,165 @@
+"""Everything known of the building in one odometry epoch: the map, its rooms and the objects in them."""
+
+from __future__ import annotations
+
+import itertools
+import math
+import threading
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from navmcp_edge.core.geometry import Floats, Mask, Point, Pose, wrap
+from navmcp_edge.core.grid import Grid
+from navmcp_edge.core.intent import Exit
+from navmcp_edge.core.marks import NamedPlace
+from navmcp_edge.core.profile import RobotProfile
+from navmcp_edge.core.recorded_events import Charted, Note, ignore
+from navmcp_edge.core.records import Instance, Keyframe, Place
+from navmcp_edge.mapping.floorplan import Floorplan, Surveyor
+from navmcp_edge.mapping.occupancy import OccupancyMap
+from navmcp_edge.mapping.roadmap import Roadmap
+from navmcp_edge.perception.objects import ObjectMap
+from navmcp_edge.perception.room_names import Votes, count_votes, room_names, zone_names
+from navmcp_edge.perception.text.sign_map import Exposure, SignMap
+from navmcp_edge.perception.text.signs import Sign
+
+_MAX_EXITS = 8
+_VIEW_DEPTH_M = 3.5
+_ABOUT_M = np.array(list(itertools.product((-0.3, 0, 0.3), repeat=2)))
+
+
+@dataclass(frozen=True, eq=False)
+class Chart:
+    """A floor plan with its rooms named and its objects placed, made with the robot at `pose`."""
+
+    pose: Pose
+    plan: Floorplan
+    instances: tuple[Instance, ...]
+    places: dict[int, Place]
+    votes: dict[int, Votes]
+    named: tuple[NamedPlace, ...] = ()
+    signs: tuple[Sign, ...] = ()
+    exposures: tuple[Exposure, ...] = ()
+    ways: Roadmap | None = None
+    """From where the mission began. Only a mission that reads has them."""
+
+    def from_start_m(self, points: Floats) -> Floats:
+        """The walk to about each point."""
+        if self.ways is None:
+            return np.zeros(len(points))
+        return np.asarray(self.ways.walk_m[self.plan.grid.cells(points[:, None] + _ABOUT_M)].min(axis=1))
+
+    @property
+    def here(self) -> int | None:
+        return self.plan.room_at(self.pose.xy)
+
+    def rooms_named(self, names: tuple[str, ...]) -> list[int]:
+        return [room for room, place in self.places.items() if not set(names).isdisjoint(place.names)]
+
+    def rooms_along(self, poses: Iterable[Pose]) -> tuple[int, ...]:
+        rooms = (self.plan.room_at(pose.xy) for pose in poses)
+        return tuple(room for room, _ in itertools.groupby(room for room in rooms if room is not None))
+
+    def views_into_rooms(self, keyframes: Iterable[Keyframe]) -> dict[int, tuple[str, ...]]:
+        """For each room, the keyframes that look into it. The first few face different ways, across open floor."""
+        ranked: dict[int, list[tuple[int, str]]] = {}
+        facings: Counter[tuple[int, int]] = Counter()
+        for open_m, keyframe in sorted(((self._open_ahead_m(k.pose), k) for k in keyframes), key=lambda pair: -pair[0]):
+            for room in {self.plan.room_at(keyframe.pose.compose(Pose(share * open_m)).xy) for share in (0, 0.8)}:
+                if room is not None:
+                    facing = room, round(keyframe.pose.yaw / (math.pi / 2)) % 4
+                    outside = self.plan.room_at(keyframe.pose.compose(Pose(open_m / 2)).xy) != room
+                    ranked.setdefault(room, []).append((facings[facing] + 100 * outside, keyframe.id))
+                    facings[facing] += not outside
+        return {
+            room: tuple(name for _, name in sorted(views, key=lambda view: view[0])) for room, views in ranked.items()
+        }
+
+    def _open_ahead_m(self, pose: Pose) -> float:
+        steps_m = np.arange(0, _VIEW_DEPTH_M, self.plan.grid.cell_m)
+        ray = np.outer(steps_m, (math.cos(pose.yaw), math.sin(pose.yaw))) + pose.xy
+        blocked = self.plan.grid.blocked[self.plan.grid.cells(ray)]
+        return float(steps_m[blocked.argmax()]) if blocked.any() else _VIEW_DEPTH_M
+
+    def exits(self) -> list[Exit]:
+        """The doors of the room that the robot is in, then each room's nearest unexplored edge."""
+        here, spots = self.here, []
+        for door in self.plan.doorways:
+            if here in door.rooms:
+                spots.append(("door", door.centre, door.rooms[door.rooms[0] == here]))
+        nearest: dict[int | None, Point] = {}
+        for edge in sorted(self.plan.frontiers, key=lambda frontier: frontier.walk_m):
+            nearest.setdefault(edge.room, edge.point)
+        spots += [("unexplored", point, room) for room, point in nearest.items()]
+        return [
+            Exit(
+                "door" if kind == "door" else "unexplored",
+                wrap(self.pose.heading_to(point) - self.pose.yaw),
+                self.pose.distance_to(point),
+                self.places[room].name if room in self.places else "unknown",
+            )
+            for kind, point, room in spots[:_MAX_EXITS]
+        ]
+
+
+class Atlas:
+    def __init__(self, profile: RobotProfile, epoch: str, first_instance: int, note: Note = ignore) -> None:
+        self.epoch, self._note, self._profile = epoch, note, profile
+        self.map = OccupancyMap(profile)
+        self.objects = ObjectMap(epoch, first_instance)
+        self.signs = SignMap()
+        self.named: tuple[NamedPlace, ...] = ()
+        """The operator's places. Each gives its name to the room that it is in."""
+        self.latest: Chart | None = None
+        """For drawing, since a survey made only to be looked at would change the next one."""
+        self._surveyor = Surveyor(profile)
+        self._surveying = threading.Lock()
+
+    def begin_mission(self) -> None:
+        """Keep the map and the rooms, but nothing seen before counts as seen now."""
+        self.map.forget_examined()
+        self.objects.age()
+        self.signs.age()
+
+    def chart(self, pose: Pose, avoid_rooms: tuple[str, ...] = ()) -> Chart:
+        """Survey the map afresh. Nothing in a room to avoid is reachable in the result."""
+        with self._surveying:
+            grid = self.map.snapshot()
+            self._note(Charted(pose, avoid_rooms))
+            chart = self.latest = self._furnish(self._surveyor.survey(grid, pose), pose)
+            if (closed := keep_out(chart, avoid_rooms, grid)) is not None:
+                chart = self._furnish(self._surveyor.survey(grid, pose, closed), pose)
+        return chart
+
+    def _furnish(self, plan: Floorplan, pose: Pose) -> Chart:
+        contents: dict[int | None, list[Instance]] = {}
+        for instance in self.objects.instances:
+            viewpoint = instance.best.viewpoint.xy if instance.sightings else None
+            contents.setdefault(plan.room_at(instance.position[:2], viewpoint), []).append(instance)
+        instances, places, votes = list(contents.pop(None, [])), {}, {}
+        signed = self.signs.room_names(plan, contents)
+        for room in plan.rooms:
+            inside = contents.get(room.id, [])
+            votes[room.id] = count_votes(inside)
+            names = room_names(votes[room.id], room.area_m2, corridor=room.corridor)
+            given = tuple(place.name for place in self.named if plan.room_at(place.point) == room.id)
+            given += tuple(name for name in signed.get(room.id, ()) if name not in names + given)
+            places[room.id] = Place(room.id, self.epoch, given + names, room.area_m2, room.coverage, room.open)
+            instances += [
+                replace(i, room=room.id, places=given + zone_names(i.position[:2], names, inside, room.area_m2))
+                for i in inside
+            ]
+        instances.sort(key=lambda instance: instance.id)
+        exposures, start = self.signs.exposures, self.signs.start
+        ways = Roadmap(plan.grid, self._profile, start) if exposures and start else None
+        signs = self.signs.located(plan, places, ways)
+        return Chart(pose, plan, tuple(instances), places, votes, self.named, signs, exposures, ways)
+
+
+def keep_out(chart: Chart, avoid_rooms: tuple[str, ...], grid: Grid) -> Mask | None:
+    """The cells of the rooms to stay out of. The one that the robot is in stays open, or it could never leave."""
+    rooms = [room for room in chart.rooms_named(avoid_rooms) if room != chart.here]
+    return np.asarray(chart.plan.room_mask(rooms, grid)) if rooms else None

@@ -1,0 +1,194 @@
+"""Where a long-lived process takes questions: one mission at a time, and whose word arms the robot.
+
+After a start, or after an asker has cancelled, a question is a person's word. After an operator's stop, a takeover or a
+fault the robot is locked, and only `arm` or the remote is.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+from collections import deque
+from collections.abc import Callable
+
+from navmcp_edge.agent.planners.walk import WalkPlanner
+from navmcp_edge.agent.ports import PlannerMaker
+from navmcp_edge.control.controller import TICK_S
+from navmcp_edge.core.errors import NavmcpError
+from navmcp_edge.core.events import RESPONSES, Event
+from navmcp_edge.core.question import Question
+from navmcp_edge.core.records import Json
+from navmcp_edge.runtime.job import Job, Steps
+from navmcp_edge.runtime.marks import Marks
+from navmcp_edge.runtime.parts import Host
+from navmcp_edge.runtime.runtime import Runtime
+
+_log = logging.getLogger(__name__)
+
+KEPT_JOBS = 16
+"""Older results are only in the ledger."""
+SHUTDOWN = "shutdown"
+LINES_LOST = "keep_out_lines_lost"
+
+
+class Unavailable(NavmcpError):
+    """The robot is busy, locked or unfit to walk. The same request may work later."""
+
+
+class Desk:
+    """Call its methods on the runtime's loop."""
+
+    def __init__(self, built: Host, runtime: Runtime) -> None:
+        self.built, self.runtime = built, runtime
+        self.jobs: deque[Job] = deque(maxlen=KEPT_JOBS)
+        self.on_result: Callable[[Json], None] = lambda _: None
+        self.stops = 0
+        """Counts stops and cancellations, so that work begun before one can tell."""
+        self._armed = self._by_arm = self._beginning = self.closed = False
+        self._lock: str | None = None
+        self._why = "not_armed_yet"
+        self._remote_arming: asyncio.Task[None] | None = None
+        self.marks = Marks(runtime, self._lose_lines)
+        runtime.on_event = self._on_event
+
+    @property
+    def job(self) -> Job | None:
+        """The one that has the robot."""
+        return self.jobs[-1] if self.jobs and not self.jobs[-1].result.done() else None
+
+    @property
+    def busy(self) -> bool:
+        return self._beginning or self.job is not None
+
+    @property
+    def lock(self) -> str | None:
+        """What happened that a question may not undo."""
+        self.marks.expire()
+        if self._armed and not self.runtime.drive.armed:  # The runtime did it, so it was a fault.
+            situation = self.runtime.drive.situation()
+            self._armed, self._lock = False, situation.held if situation and situation.held else "fault"
+        return self._lock
+
+    @property
+    def disarmed(self) -> str | None:
+        """Why the robot is not armed, if it is not."""
+        return self.lock or (None if self._armed else self._why)
+
+    @property
+    def may_run_queue(self) -> bool:
+        """A question arms the robot for that question, not for whatever else is waiting."""
+        return self._by_arm and not self.disarmed
+
+    @property
+    def unfit(self) -> Event | None:
+        """What keeps any mission from beginning, armed or not."""
+        return next((event for event in self.runtime.events if RESPONSES[event] == "go_back"), None)
+
+    def stop(self, reason: str) -> None:
+        """Stop the robot now, end any mission, and lock."""
+        self.cancel(reason)
+        self._lock = self._lock or reason
+
+    def cancel(self, reason: str) -> None:
+        """Stop the robot now and end any mission. A lock stays, but none is added."""
+        self._lock = self.lock
+        self.runtime.stop(reason)
+        self.stops += 1
+        self._armed, self._why = False, reason
+
+    def shut(self, reason: str = SHUTDOWN) -> None:
+        """Stop the robot for good."""
+        self.closed = True
+        self.stop(reason)
+
+    async def drain(self) -> None:
+        """After `shut`: return once the last result is committed."""
+        if self._remote_arming:
+            self._remote_arming.cancel()
+        while self.busy:  # noqa: ASYNC110 - a mission that is still opening has nothing to wait on yet.
+            await asyncio.sleep(TICK_S)
+
+    async def arm(self) -> None:
+        """On a person's explicit word. It lifts the lock and lets the queue run."""
+        await self._arm()
+        self._by_arm = True
+        await self.runtime.open_map()
+
+    async def begin(
+        self, question: Question, source: str, planner: PlannerMaker | None = None, time_limit_s: float | None = None
+    ) -> Job:
+        """Arm if a question may, and set a mission going. Do not cancel this: use `cancel`."""
+        if self.busy:
+            raise Unavailable("A mission is already running. Wait for it, or stop it.")
+        if lock := self.lock:
+            raise Unavailable(
+                f"The robot is disarmed ({in_words(lock)}). A person must check that it can move safely, "
+                "then arm it with the remote or, on the service, with `navmcp arm`."
+            )
+        if unfit := self.unfit:
+            raise Unavailable(f"No mission can begin: {in_words(unfit)}.")
+        (question, destination), epoch = self.marks.read(question), self.marks.epoch
+        self._beginning, runtime, steps = True, self.runtime, Steps()
+        try:
+            if not self._armed:
+                await self._arm()
+            if question.named_places and epoch != runtime.drive.epoch:
+                raise Unavailable("The robot began a new map as it stood up, so its named places are gone.")
+            walking = WalkPlanner(destination) if destination and not planner else None
+            chosen = walking or (planner or self.built.planner)(steps.add)
+            mission = await runtime.start(question, steps.add, time_limit_s)
+            if why := self.disarmed:  # A stop that came while it was opening found no mission to end.
+                mission.stop(why)
+            _log.info("Mission %s begins, from %s.", mission.evidence.mission, source)
+            self.jobs.append(Job(self.built, runtime.drive, mission, chosen, source, steps, self._finished))
+            return self.jobs[-1]
+        except Exception:
+            if runtime.mission and not runtime.mission.closed:
+                await runtime.mission.close("none")
+            raise
+        finally:
+            self._beginning = False
+
+    async def _arm(self) -> None:
+        if self.closed:
+            raise Unavailable("The service is shutting down.")
+        self.marks.expire()
+        stops, drive = self.stops, self.runtime.drive
+        self._by_arm = self.may_run_queue
+        if self.job and self.disarmed:  # Armed again while it closes, a stopped mission would walk back to its start.
+            await asyncio.wait([self.job.result])
+        if stops == self.stops:
+            await self.runtime.arm()
+        await asyncio.sleep(2 * TICK_S)  # An event that still holds disarms it again within a tick.
+        self.marks.expire()  # Lines lost while it stood up are news to whoever gave the word.
+        if stops != self.stops or not drive.armed:
+            events = [event for event in self.runtime.events if RESPONSES[event] == "stop"]
+            raise Unavailable(f"The robot was not armed: {in_words(events[0] if events else self._why)}.")
+        self._armed, self._lock = True, None
+
+    def _lose_lines(self) -> None:
+        _log.warning("The keep-out lines are lost with their map. Draw them again in the console.")
+        self.stop(LINES_LOST)
+        self._lock = LINES_LOST
+
+    def _finished(self, result: Json) -> None:
+        _log.info("Mission %(mission)s ends: %(status)s (%(reason)s).", result)
+        self.on_result(result)
+
+    def _on_event(self, event: Event) -> None:
+        _log.info("The robot reports: %s", in_words(event))
+        if RESPONSES[event] == "arm" and (self._remote_arming is None or self._remote_arming.done()):
+            self._remote_arming = asyncio.ensure_future(self._arm_by_remote())
+        # A robot that lies down while disarmed is only resting; arming stands it up.
+        elif RESPONSES[event] == "stop" and event != "not_standing":
+            self.stop(event)
+
+    async def _arm_by_remote(self) -> None:
+        try:
+            await self.arm()
+        except NavmcpError as error:
+            _log.warning("%s", error)
+
+
+def in_words(reason: str) -> str:
+    return reason.replace("_", " ")

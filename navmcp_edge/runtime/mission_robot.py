@@ -1,0 +1,228 @@
+"""Carries out the agent's intents: steps the executor, and keeps the evidence up to date with what is seen."""
+
+from __future__ import annotations
+
+import asyncio
+from collections import deque
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+
+from navmcp_edge.agent.evidence import Evidence
+from navmcp_edge.control.controller import DISARMED, ODOMETRY_RESET
+from navmcp_edge.core.intent import STEP_S, Done, Exit, Intent, Look, Trip
+from navmcp_edge.core.motion import Situation, Waypoints
+from navmcp_edge.core.perception import Query
+from navmcp_edge.core.policy import PolicyLost
+from navmcp_edge.core.recorded_events import Committed
+from navmcp_edge.core.records import Keyframe, Reading, Sighting
+from navmcp_edge.core.route import Leg, Route
+from navmcp_edge.core.targets import Wanted
+from navmcp_edge.perception.outlines import outline
+from navmcp_edge.perception.semantic_map import Atlas, Chart
+from navmcp_edge.runtime.drive import Drive
+from navmcp_edge.runtime.observer import KeptView, Observer
+from navmcp_edge.runtime.parts import Parts
+from navmcp_edge.runtime.pilot import pilot, suits_policy
+from navmcp_edge.runtime.reader import Reader
+from navmcp_edge.runtime.summarizer_worker import Narrator
+from navmcp_edge.runtime.tracer import Tracer
+
+_EXECUTOR_PERIOD_S = 0.1
+_COMMIT_EVERY_S = 5.0
+_SETTLE_S = 1.5
+_AT_REST = 0.02
+_GO_BACK_S = 600.0
+
+
+class Halted(Exception):
+    """The robot has been disarmed. The message is the reason."""
+
+
+class RobotScout:
+    def __init__(
+        self,
+        parts: Parts,
+        drive: Drive,
+        atlas: Atlas,
+        kept: deque[KeptView],
+        evidence: Evidence,
+        report: Callable[[str], None],
+    ) -> None:
+        self._lanes, self._camera, self._policy = parts.lanes, parts.robot.camera, parts.policy
+        self._drive, self._atlas, self._evidence, self._report = drive, atlas, evidence, report
+        self._policy_fresh, self._note = False, parts.note
+        self.start = self._situation(armed=False).pose
+        self._executor = parts.executor(atlas, self.start)
+        self.narrator = Narrator(parts, atlas.objects, evidence)
+        self.observer = Observer(parts, drive, atlas, kept, evidence, self._offer)
+        self.reader = Reader(parts, drive, atlas, self.observer, evidence)
+        atlas.signs.start = self.start
+        self.tracer = Tracer(parts, drive, atlas, evidence.mission)
+        self.chart: Chart | None = None
+        self.walk_until_s = evidence.brief.time_limit_s
+        """The mission time at which any walk is cut short."""
+        self._committing = asyncio.Lock()
+
+    async def seek(self, labels: Sequence[str]) -> None:
+        await self.observer.seek(labels)
+
+    async def travel(self, intent: Intent) -> Trip:
+        evidence, from_m = self._evidence, self._drive.walked_m
+        before, poses = len(evidence.keyframes), [self._situation().pose]
+        self.reader.seek(intent.places)
+        until_s = min(evidence.now() + intent.steps * STEP_S, self.walk_until_s)
+        try:
+            done = await self._let_policy_steer(intent, until_s) or await self._pursue(intent, until_s)
+        finally:
+            self._drive.halt()
+        await self._settle()
+        await self.observer.catch_up()
+        if not intent.nudge and evidence.now() < self.walk_until_s:
+            await self.narrator.flush()
+        chart = await self.commit_findings()
+        keyframes = list(evidence.keyframes.values())[before:]
+        poses += [*(keyframe.pose for keyframe in keyframes), chart.pose]
+        rooms = await self._lanes.run("evidence", partial(chart.rooms_along, poses))
+        return Trip(done, self._drive.walked_m - from_m, chart.pose, tuple(k.id for k in keyframes), rooms)
+
+    async def go_back(self) -> None:
+        """Walk to where the mission began. Disarming the robot ends the walk."""
+        with suppress(Halted):
+            try:
+                intent = Intent("go back", 0, route=Route((Leg("return_to_start", "going back to the start"),)))
+                done = await self._pursue(intent, self._evidence.now() + _GO_BACK_S, looking=False)
+                self._report("back at the start" if done.reason == "arrived" else "could not get back to the start")
+            finally:
+                self._drive.halt()
+            await self._settle()
+
+    async def look(self, *, still: bool = False) -> Keyframe:
+        await self._settle()
+        keyframe = await self.observer.look(still=still)
+        await self.commit_findings()
+        return keyframe
+
+    async def read(self, keyframe: str, queries: Sequence[Query], of: Sighting | None = None) -> list[Reading]:
+        return await self.narrator.read(keyframe, queries, of)
+
+    async def outline(self, sighting: Sighting) -> list[tuple[float, float]]:
+        cloud = self.observer.newest
+        return await self._lanes.run("evidence", partial(outline, sighting.box, cloud)) if cloud else []
+
+    async def reset(self) -> None:
+        self._policy_fresh = False
+        await self._lanes.run("executor", self._executor.reset)
+
+    def exits(self) -> Sequence[Exit]:
+        return self.chart.exits() if self.chart else ()
+
+    async def commit_findings(self) -> Chart:
+        """Put the objects and the rooms, as they now stand, in the ledger."""
+        async with self._committing:
+            chart = await self._lanes.run("evidence", partial(self._atlas.chart, self._situation(armed=False).pose))
+            await self.commit(chart)
+            return chart
+
+    async def commit(self, chart: Chart) -> None:
+        evidence, epoch = self._evidence, self._atlas.epoch
+        views = [keyframe for keyframe in evidence.keyframes.values() if keyframe.epoch == epoch]
+        into = await self._lanes.run("evidence", partial(chart.views_into_rooms, views))
+        places = [replace(place, keyframes=into.get(room, ())) for room, place in chart.places.items()]
+        await evidence.put_findings(chart.instances, places, epoch, unexplored=bool(chart.plan.frontiers))
+        await evidence.put_inscriptions([seen for sign in chart.signs for seen in sign.readings if seen.keyframe])
+        self.chart = chart
+        self._note(Committed(chart.pose))
+
+    async def keep_committing(self) -> None:
+        """So that a mission cut off in the middle of a long walk loses little."""
+        committed = 0
+        while True:
+            await asyncio.sleep(_COMMIT_EVERY_S)
+            if committed != (committed := len(self._evidence.keyframes)):
+                await self.commit_findings()
+
+    def _offer(self, keyframe: Keyframe, news: float) -> None:
+        self.narrator.offer(keyframe, news)
+
+    async def _let_policy_steer(self, intent: Intent, until_s: float) -> Done | None:
+        """None if the executor must take the call instead."""
+        if self._policy is None or not suits_policy(intent):
+            return None
+        try:
+            if not self._policy_fresh:
+                await self._lanes.run("policy", self._policy.reset)
+                self._policy_fresh = True
+            done = await pilot(
+                self._policy,
+                intent.text,
+                until_s - self._evidence.now(),
+                lanes=self._lanes,
+                camera=self._camera,
+                drive=self._drive,
+                situation=self._situation,
+            )
+        except PolicyLost as lost:
+            self._report(f"going on with the semantic executor: {lost}")
+            self._policy_fresh = False
+            return None
+        finally:
+            self._drive.halt()
+        return await self._confirm(intent.wanted) if done.reason == "arrived" and intent.wanted else done
+
+    async def _confirm(self, wanted: Wanted) -> Done:
+        """A policy's stop is only its opinion that it has arrived."""
+        view = await self.look(still=True)
+        for sighting in [s for s in self._evidence.sightings[view.id] if s.label in wanted.labels][:2]:
+            await self.narrator.inspect(sighting.instance, wanted.attributes)
+        found = [instance for instance in wanted.among((await self.commit_findings()).instances) if instance.inspected]
+        if not found:
+            return Done("stuck", f"the policy stopped, but no {wanted.name} is confirmed there")
+        return Done("found", instance=found[0].id)
+
+    async def _pursue(self, intent: Intent, until_s: float, *, looking: bool = True) -> Done:
+        await self._lanes.run("executor", partial(self._executor.begin, intent))
+        activity = ""
+        while self._evidence.now() < until_s:
+            started_s = self._evidence.now()
+            step = await self._lanes.run("executor", partial(self._executor.step, self._situation()))
+            if isinstance(step, Done):
+                return step
+            if activity != (activity := self._executor.activity):
+                self._report(activity)
+            if isinstance(step, Waypoints):
+                self._drive.follow(step)
+            else:
+                self._drive.halt()
+            if looking and isinstance(step, Look):
+                await self._examine(step)
+            await asyncio.sleep(max(0.0, started_s + _EXECUTOR_PERIOD_S - self._evidence.now()))
+        return Done("budget", "call again to go on" if until_s < self.walk_until_s else "time is nearly up; answer now")
+
+    async def _examine(self, look: Look) -> None:
+        if look.up_rad is not None:
+            await self.reader.read(look.up_rad)
+            return
+        if look.instance is None:
+            await self.observer.catch_up()
+            return
+        await self._settle()
+        await self.observer.look(still=True)
+        await self.narrator.inspect(look.instance, look.attributes)
+
+    async def _settle(self) -> None:
+        until_s = self._evidence.now() + _SETTLE_S
+        while self._evidence.now() < until_s:
+            velocity = self._situation().velocity
+            if max(velocity.speed, abs(velocity.wz)) < _AT_REST:
+                return
+            await asyncio.sleep(_EXECUTOR_PERIOD_S)
+
+    def _situation(self, *, armed: bool = True) -> Situation:
+        situation = self._drive.situation()
+        if situation is None or self._drive.epoch != self._atlas.epoch:
+            raise Halted(ODOMETRY_RESET)
+        if armed and not self._drive.armed:
+            raise Halted(situation.held or DISARMED)
+        return situation

@@ -1,0 +1,63 @@
+"""Runs the queued questions, one after another, while a person has the robot armed."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+
+from navmcp_edge.agent.language.questions import understand
+from navmcp_edge.core.errors import BadInput, NavmcpError
+from navmcp_edge.runtime.mission_manager import SHUTDOWN, Desk, Unavailable
+from navmcp_edge.runtime.mission_queue import Entry, MissionQueue, failure
+
+_log = logging.getLogger(__name__)
+
+_POLL_S = 1.0
+
+
+class Backlog:
+    def __init__(self, desk: Desk, queue: MissionQueue) -> None:
+        self._desk, self.queue = desk, queue
+        self.waiting = 0
+        """As of the last look at the disk."""
+
+    async def refresh(self) -> list[Entry]:
+        entries = await asyncio.to_thread(self.queue.entries)
+        self.waiting = sum(entry.outcome is None for entry in entries)
+        return entries
+
+    async def run(self) -> None:
+        """Until the desk is shut."""
+        complaint = ""
+        while not self._desk.closed:
+            try:
+                await self.refresh()
+                if self.waiting and self._may_begin() and (entry := await asyncio.to_thread(self.queue.take)):
+                    await self._play(entry)
+                    continue
+            except NavmcpError as error:
+                if complaint != (complaint := str(error)):
+                    _log.warning("The queue waits: %s", complaint)
+            await asyncio.sleep(_POLL_S)
+
+    def _may_begin(self) -> bool:
+        return self._desk.may_run_queue and not self._desk.busy and not self._desk.unfit
+
+    async def _play(self, entry: Entry) -> None:
+        try:
+            question = understand(entry.question, entry.choices)
+            if not self._may_begin():  # `begin` would take the question for a person's word, and undo a cancel.
+                raise Unavailable("The robot was stopped or taken meanwhile.")
+            job = await self._desk.begin(question, "queue", time_limit_s=entry.time_limit_s)
+        except BadInput as error:
+            await asyncio.to_thread(self.queue.finish, entry, failure("bad_input", str(error)))
+            return
+        except Unavailable:
+            await asyncio.to_thread(self.queue.put_back, entry)
+            raise
+        while not job.result.done():
+            await asyncio.wait([job.result], timeout=_POLL_S)
+            await self.refresh()
+        # One that a person stopped is over: arming again must not send the robot back into the same trouble.
+        if (result := job.result.result())["reason"] != SHUTDOWN:
+            await asyncio.to_thread(self.queue.finish, entry, result)

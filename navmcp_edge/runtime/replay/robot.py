@@ -1,0 +1,97 @@
+"""The robot of a replay: it is wherever the recording says, and nothing can make it move or look."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from navmcp_edge.agent.gate.check import Refusal
+from navmcp_edge.core.geometry import STILL, Pose, Twist
+from navmcp_edge.core.intent import Done, Intent, Trip
+from navmcp_edge.core.ports import Lanes, Robot
+from navmcp_edge.core.profile import RobotProfile
+from navmcp_edge.core.records import Instance, Keyframe
+from navmcp_edge.core.sensing import RobotState
+from navmcp_edge.core.targets import Wanted
+from navmcp_edge.mapping.occupancy import EXAMINE_RANGE_M
+from navmcp_edge.perception.room_names import keystone
+from navmcp_edge.perception.semantic_map import Chart
+from navmcp_edge.runtime.drive import Drive
+from navmcp_edge.runtime.mission_robot import RobotScout
+
+NAME = "replay"
+
+
+class Bygone:
+    """Both the body and the camera."""
+
+    def __init__(self, profile: RobotProfile) -> None:
+        self.robot = Robot(NAME, profile, self, self)
+        self.pose, self.epoch = Pose(), ""
+        self.walked_m = self.held_s = 0.0
+
+    def state(self) -> RobotState:
+        return RobotState(0.0, self.pose, STILL, self.epoch)
+
+    def move(self, velocity: Twist) -> None:
+        pass
+
+    def stop(self) -> None:
+        pass
+
+    def depth(self) -> None:
+        pass
+
+    def view(self, *, still: bool = False) -> None:
+        pass
+
+
+class BygoneDrive(Drive):
+    """Never run, and so never armed."""
+
+    def __init__(self, bygone: Bygone, lanes: Lanes) -> None:
+        super().__init__(bygone.robot, lanes, lambda _: None)
+        self._bygone = bygone
+
+    @property
+    def walked_m(self) -> float:
+        return self._bygone.walked_m
+
+    @property
+    def held_s(self) -> float:
+        return self._bygone.held_s
+
+
+class BygoneScout(RobotScout):
+    """Where a robot would walk up to something, this one has the summarizer read the best view that was recorded."""
+
+    async def travel(self, intent: Intent) -> Trip:
+        chart, wanted = await self.settle(intent.wanted), intent.wanted
+        found = [instance for instance in wanted.among(chart.instances) if instance.inspected] if wanted else []
+        done = Done("exhausted", "this is a recording, and all of it has been seen; answer from the evidence")
+        if found and not intent.find_all:
+            done = Done("found", instance=found[0].id)
+        return Trip(done, 0.0, chart.pose, tuple(self._evidence.keyframes), tuple(chart.places))
+
+    async def look(self, *, still: bool = False) -> Keyframe:
+        raise Refusal("This is a recording, so there is no new view to take. Name a stored keyframe.")
+
+    async def settle(self, wanted: Wanted | None) -> Chart:
+        """Check whatever might be the object, and then what the names of the rooms in question rest on."""
+        chart = await self.commit_findings()
+        if wanted is None:
+            return chart
+        for sought in filter(None, (wanted.near, wanted)):
+            await self._inspect(filter(sought.unsettled, chart.instances), sought.attributes)
+        chart = await self.commit_findings()
+        if wanted.rooms:
+            for place in wanted.scope(chart.instances, chart.places.values()):
+                key = keystone((i for i in chart.instances if i.room == place.id), place.name)
+                await self._inspect([key] if key and not key.inspected else [], ())
+            chart = await self.commit_findings()
+        return chart
+
+    async def _inspect(self, instances: Iterable[Instance], attributes: tuple[str, ...]) -> None:
+        # A crop from further off could reject what is really there, and so make a false "no". That stays open.
+        for instance in (i for i in instances if i.sightings and i.best.range_m <= EXAMINE_RANGE_M):
+            self._report(f"checking the {instance.label} in {instance.best.keyframe}")
+            await self.narrator.inspect(instance.id, attributes)
