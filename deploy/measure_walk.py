@@ -59,8 +59,8 @@ def measure(file: Path, speed_mps: float) -> None:
     settings = load_settings(file)
     if not 0 < speed_mps <= settings.robot.max_speed_mps:
         raise NavmcpError(f"Give a speed above 0 and up to robot.max_speed_mps, {settings.robot.max_speed_mps:g}.")
-    room_m = speed_mps * (WALK_S + SILENCE_S) + 1
-    print(f"The robot will stand up and walk blind. Clear {room_m:.1f} m ahead, hold the remote, and type walk.")
+    clearance_m = speed_mps * (WALK_S + SILENCE_S) + 1
+    print(f"The robot will stand up and walk blind. Clear {clearance_m:.1f} m ahead, hold the remote, and type walk.")
     if sys.stdin.readline().strip() != "walk":
         raise NavmcpError("Nothing was moved.")
     with open_robot(settings, time.monotonic) as robot:  # Leaving it stops the robot.

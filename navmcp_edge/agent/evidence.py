@@ -11,7 +11,7 @@ from navmcp_edge.core.records import Instance, Keyframe, Note, Place, Reading, S
 from navmcp_edge.core.result import Brief
 from navmcp_edge.core.sensing import Box, Image
 from navmcp_edge.core.storage import Ledger, Recalled, Shot
-from navmcp_edge.core.text_detection import Inscription
+from navmcp_edge.core.text_detection import TextDetection
 from navmcp_edge.core.text_query import NEAREST_SETTLED
 from navmcp_edge.perception.text.signs import Sign, gather
 
@@ -25,7 +25,7 @@ class Evidence:
         self.sightings: dict[str, tuple[Sighting, ...]] = {}
         self.readings: dict[str, list[Reading]] = {}
         """Like `sightings`, by keyframe."""
-        self.inscriptions: dict[tuple[str, Box], Inscription] = {}
+        self.text_detections: dict[tuple[str, Box], TextDetection] = {}
         self.signs: tuple[Sign, ...] = ()
         self.nearest_settled: set[str] = set()
         """The kinds of place of which the nearest is known. A restart loses the start, and so these."""
@@ -52,7 +52,7 @@ class Evidence:
             self.sightings[sighting.keyframe] += (sighting,)
         for reading in recalled.readings:
             self.readings.setdefault(reading.keyframe, []).append(reading)
-        self._take(recalled.inscriptions)
+        self._take(recalled.text_detections)
         self.instances = {instance.id: instance for instance in recalled.instances}
         self.places, self.turns, self.open_goals = list(recalled.places), list(recalled.turns), recalled.open_goals
         self.unexplored = not self.places or any(place.open for place in self.places)
@@ -81,14 +81,14 @@ class Evidence:
         for reading in readings:
             self.readings.setdefault(reading.keyframe, []).append(reading)
 
-    async def put_inscriptions(self, inscriptions: Sequence[Inscription]) -> None:
-        if changed := [seen for seen in inscriptions if seen != self.inscriptions.get((seen.keyframe, seen.box))]:
-            await self._lanes.run("ledger", partial(self._ledger.put_inscriptions, self.mission, changed))
+    async def put_text_detections(self, text_detections: Sequence[TextDetection]) -> None:
+        if changed := [seen for seen in text_detections if seen != self.text_detections.get((seen.keyframe, seen.box))]:
+            await self._lanes.run("ledger", partial(self._ledger.put_text_detections, self.mission, changed))
             await self._lanes.run("evidence", partial(self._take, changed))
 
-    def _take(self, inscriptions: Sequence[Inscription]) -> None:
-        self.inscriptions = self.inscriptions | {(seen.keyframe, seen.box): seen for seen in inscriptions}
-        self.signs = gather(self.inscriptions.values())
+    def _take(self, text_detections: Sequence[TextDetection]) -> None:
+        self.text_detections = self.text_detections | {(seen.keyframe, seen.box): seen for seen in text_detections}
+        self.signs = gather(self.text_detections.values())
 
     async def put_findings(
         self, instances: Sequence[Instance], places: Sequence[Place], epoch: str, *, unexplored: bool

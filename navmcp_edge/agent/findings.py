@@ -10,7 +10,7 @@ from navmcp_edge.agent.language.names import is_kind_of
 from navmcp_edge.core.household import FURNISHINGS
 from navmcp_edge.core.question import Question
 from navmcp_edge.core.records import COVERED, VISIT_M, Instance, Place
-from navmcp_edge.core.targets import Wanted
+from navmcp_edge.core.targets import ObjectTarget
 
 _NOOK_M2 = 3.0
 """A smaller patch of floor is a threshold or a gap behind furniture, not a room to be searched."""
@@ -18,15 +18,17 @@ _INDEFINITE = r"\b(in|inside|on|under|by|near|to|at|behind) (an?|any|either|each
 _NO_LANDMARK = frozenset({"floor", "wall", "ceiling", "ground", "corner"})
 
 
-def describe(name: str, attributes: Sequence[str] = (), rooms: Sequence[str] = (), near: str | None = None) -> Wanted:
+def describe(
+    name: str, attributes: Sequence[str] = (), rooms: Sequence[str] = (), near: str | None = None
+) -> ObjectTarget:
     labels = frozenset({name, *(label for label in FURNISHINGS if is_kind_of(label, name))})
     if name == "monitor" and "office" in rooms:  # The detector calls most screens TVs.
         labels |= {"tv"}
     anchor = describe(near) if near and near not in _NO_LANDMARK else None
-    return Wanted(name, labels, tuple(attributes), tuple(rooms), anchor)
+    return ObjectTarget(name, labels, tuple(attributes), tuple(rooms), anchor)
 
 
-def subject_of(question: Question) -> Wanted | None:
+def subject_of(question: Question) -> ObjectTarget | None:
     if question.subject is None:
         return None
     return describe(question.subject, question.attributes, question.places, question.anchor)
@@ -38,7 +40,7 @@ def asks_of_any_place(question: Question) -> bool:
     return any(re.search(_INDEFINITE + re.escape(name), question.core) for name in names)
 
 
-def labels_of(wanted: Wanted) -> list[str]:
+def labels_of(wanted: ObjectTarget) -> list[str]:
     return sorted(wanted.labels | (wanted.near.labels if wanted.near else set()))
 
 
@@ -62,7 +64,7 @@ def _fullest_visit(instances: Sequence[Instance]) -> list[Instance]:
 
 
 class Findings:
-    def __init__(self, evidence: Evidence, wanted: Wanted) -> None:
+    def __init__(self, evidence: Evidence, wanted: ObjectTarget) -> None:
         self.wanted, self._evidence = wanted, evidence
         self._instances = list(evidence.instances.values())
         self.found = sorted(wanted.among(self._instances), key=lambda i: (not i.inspected, -i.best.score))

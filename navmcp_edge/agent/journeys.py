@@ -64,8 +64,10 @@ def sign_summary(sign: Sign) -> Json:
     chief = sign.chief
     record = {
         "reads": [line.text for line in sign.agreed[:_MAX_LINES]],
-        "unconfirmed": [line.text for line in sign.lines if line.witnesses and not line.agreed][:_MAX_LINES],
-        "keyframes": list(dict.fromkeys(seen.keyframe for line in sign.lines for seen in line.witnesses[:2]))[:4],
+        "unconfirmed": [line.text for line in sign.lines if line.distinct_readings and not line.agreed][:_MAX_LINES],
+        "keyframes": list(dict.fromkeys(seen.keyframe for line in sign.lines for seen in line.distinct_readings[:2]))[
+            :4
+        ],
         "box": [round(edge, 2) for edge in chief.box],
         "position": [round(metres, 1) for metres in chief.position],
         "place": next((name for name in chief.places if name != THIS_ROOM), None),

@@ -11,7 +11,7 @@ from navmcp_edge.core.perception import Query
 from navmcp_edge.core.records import Keyframe, Reading, Sighting, ToolCall
 
 
-class Scout(Protocol):
+class RobotActions(Protocol):
     """The robot as the tools use it. Whatever a call finds is in the evidence when it returns."""
 
     async def seek(self, labels: Sequence[str]) -> None:

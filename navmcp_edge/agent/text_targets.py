@@ -1,4 +1,4 @@
-"""From the words of a `read_text` call, or of a question, to the description that picks out lettering."""
+"""From the words of a `read_text` call, or of a question, to the description that picks out text."""
 
 from __future__ import annotations
 
@@ -10,12 +10,12 @@ from navmcp_edge.agent.language.names import describe_object, object_name, room_
 from navmcp_edge.agent.language.premises import is_shop, shop_in, signed_room
 from navmcp_edge.agent.language.text_queries import NOTICES
 from navmcp_edge.agent.language.words import tokens
-from navmcp_edge.core.targets import THIS_ROOM, Legend
-from navmcp_edge.core.text_query import DOOR_SIGN, Inquiry
+from navmcp_edge.core.targets import THIS_ROOM, TextTarget
+from navmcp_edge.core.text_query import DOOR_SIGN, TextQuery
 from navmcp_edge.perception.text.place_names import OPPOSED_NOTICES, known_by_sign
 
 _SCREENS = frozenset({"screen", "tv", "monitor"})
-_LETTERING = NOTICES | {"text", "lettering", "writing", "code", "logo"}
+_TEXT_WORDS = NOTICES | {"text", "lettering", "writing", "code", "logo"}
 
 
 def place_name(phrase: str, known: Sequence[str] = ()) -> str:
@@ -29,7 +29,7 @@ def place_name(phrase: str, known: Sequence[str] = ()) -> str:
     return signed_room(f"in {phrase}")[0] or (shop and shop[0]) or room_name(phrase) or " ".join(words)
 
 
-def legend_for(
+def text_target_for(
     target: str | None,
     room: str | None = None,
     near: str | None = None,
@@ -38,34 +38,34 @@ def legend_for(
     code: bool = False,
     nearest: bool = False,
     known: Sequence[str] = (),
-) -> Legend:
+) -> TextTarget:
     if not (target or room or near or words or code or nearest):
-        return Legend(ahead=True)
+        return TextTarget(ahead=True)
     rooms = (place_name(room, known),) if room else ()
     rooms_to_search = tuple(name for name in rooms if name != THIS_ROOM)
     anchor = describe(object_name(near), rooms=rooms_to_search) if near else None
-    legend = Legend(words=tuple(words), code=code, room=next(iter(rooms), None), near=anchor, nearest=nearest)
+    text_target = TextTarget(words=tuple(words), code=code, room=next(iter(rooms), None), near=anchor, nearest=nearest)
     name, attributes = describe_object(target or "sign")
     if name == DOOR_SIGN:
-        return replace(legend, door=True)
-    if not name or (name in _LETTERING and not attributes):
-        return legend
+        return replace(text_target, door=True)
+    if not name or (name in _TEXT_WORDS and not attributes):
+        return text_target
     place = place_name(target or "", known)
     states = {said for pair in OPPOSED_NOTICES for wordings in pair.values() for said in wordings}
     signed = known_by_sign(place) and place in (*known, room_name(place), signed_room(place)[0])
     if is_shop(place) or signed or (words and states.issuperset(words)):
-        return replace(legend, shop=place, room=None)
+        return replace(text_target, shop=place, room=None)
     on = describe(name, attributes, rooms_to_search)
-    return replace(legend, on=replace(on, labels=on.labels | _SCREENS) if name in (*_SCREENS, "display") else on)
+    return replace(text_target, on=replace(on, labels=on.labels | _SCREENS) if name in (*_SCREENS, "display") else on)
 
 
-def legend_of(inquiry: Inquiry) -> Legend:
-    return legend_for(
-        inquiry.target,
-        inquiry.room,
-        inquiry.near,
-        inquiry.words,
-        code=inquiry.asks == "code",
-        nearest=inquiry.nearest,
-        known=[inquiry.room] if inquiry.room else [],
+def text_target_of(text_query: TextQuery) -> TextTarget:
+    return text_target_for(
+        text_query.target,
+        text_query.room,
+        text_query.near,
+        text_query.words,
+        code=text_query.asks == "code",
+        nearest=text_query.nearest,
+        known=[text_query.room] if text_query.room else [],
     )

@@ -16,7 +16,7 @@ from navmcp_edge.agent.text_answers import Unread
 from navmcp_edge.agent.tools.schemas import GiveAnswer
 from navmcp_edge.core.question import Question
 from navmcp_edge.core.records import Instance, Reading
-from navmcp_edge.core.targets import Wanted, beside
+from navmcp_edge.core.targets import ObjectTarget, beside
 from navmcp_edge.perception.text.place_names import spoken_room
 
 SURE = 0.6
@@ -29,9 +29,9 @@ _TABLES = ("dining table", "desk")
 
 def verdict(evidence: Evidence) -> GiveAnswer:
     question, wanted = evidence.question, subject_of(evidence.question)
-    if question.inquiry:
+    if question.text_query:
         try:
-            return quote(evidence, question.inquiry)
+            return quote(evidence, question.text_query)
         except Unread as why:
             return unknown(evidence, str(why))
     if wanted is None:
@@ -233,7 +233,7 @@ def _views(instance: Instance) -> list[str]:
     return list(dict.fromkeys([best.keyframe, other.keyframe]))
 
 
-def _noun(wanted: Wanted) -> str:
+def _noun(wanted: ObjectTarget) -> str:
     return " ".join([*wanted.attributes, "TV" if wanted.name == "tv" else wanted.name])
 
 
@@ -241,7 +241,7 @@ def _article(noun: str) -> str:
     return f"{'an' if noun[0] in 'aeiou' else 'a'} {noun}"
 
 
-def _where(instance: Instance, wanted: Wanted) -> str:
+def _where(instance: Instance, wanted: ObjectTarget) -> str:
     """A room with two names is called what the question called it."""
     names = sorted(instance.places, key=lambda name: name not in wanted.rooms)
     return f" in {spoken_room(names[0])}" if names else ""

@@ -108,6 +108,6 @@ def assemble(settings: Settings, models: Callable[[Settings], Models] = load_mod
 
             recorder = Recorder(destination, robot, loaded.detector.engine, loop.time, threads=not virtual)
             stack.enter_context(closing(recorder))
-            parts = replace(parts, robot=recorder.robot, note=recorder.note)
+            parts = replace(parts, robot=recorder.robot, emit=recorder.emit)
         notes = loaded.engine_notes + getattr(policy, "engine_notes", ())
         yield Assembly(loop, parts, planner, simulation, notes, recorder)

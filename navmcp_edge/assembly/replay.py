@@ -15,7 +15,7 @@ from navmcp_edge.agent.ports import PlannerMaker
 from navmcp_edge.assembly.models import Models
 from navmcp_edge.assembly.planners import planner_maker
 from navmcp_edge.core.profile import RobotProfile
-from navmcp_edge.core.recorded_events import Cue, Sensed, Shown
+from navmcp_edge.core.recorded_events import RecordedEvent, Sensed, Shown
 from navmcp_edge.core.sensing import DepthFrame
 from navmcp_edge.core.settings import Settings
 from navmcp_edge.core.settings.profiles import merge
@@ -25,7 +25,7 @@ from navmcp_edge.recording.reader import Recording
 from navmcp_edge.runtime.parts import Parts
 from navmcp_edge.runtime.replay import Replay
 from navmcp_edge.runtime.replay.passes import Tape
-from navmcp_edge.runtime.replay.robot import Bygone
+from navmcp_edge.runtime.replay.robot import ReplayRobot
 from navmcp_edge.sim.clock import InlineLanes, VirtualLoop
 
 
@@ -53,26 +53,33 @@ def assemble_replay(
         folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="navmcp-replay-"))
         scratch = stack.enter_context(closing(SqliteLedger(Path(folder))))
         lanes = stack.enter_context(closing(InlineLanes(loop)))
-        planner, loaded, bygone = planner_maker(settings, lanes), models(settings), Bygone(profile)
+        planner, loaded, replay_robot = planner_maker(settings, lanes), models(settings), ReplayRobot(profile)
         executor = partial(SemanticExecutor, profile)
         parts = Parts(
-            settings, bygone.robot, lanes, ledger, loaded.detector, loaded.summarizer, executor, reader=loaded.reader
+            settings,
+            replay_robot.robot,
+            lanes,
+            ledger,
+            loaded.detector,
+            loaded.summarizer,
+            executor,
+            reader=loaded.reader,
         )
-        tape = ((t, _remounted(cue, recording.profile, profile)) for t, cue in recording.cues())
-        yield ReplayAssembly(loop, partial(Replay, parts, bygone, scratch), tape, planner)
+        tape = ((t, _remounted(event, recording.profile, profile)) for t, event in recording.events())
+        yield ReplayAssembly(loop, partial(Replay, parts, replay_robot, scratch), tape, planner)
 
 
-def _remounted(cue: Cue, then: RobotProfile, now: RobotProfile) -> Cue:
+def _remounted(event: RecordedEvent, then: RobotProfile, now: RobotProfile) -> RecordedEvent:
     """Its frames as they would have been placed had the camera's mount been set as it is now."""
-    if then.camera == now.camera or not isinstance(cue, Sensed | Shown):
-        return cue
+    if then.camera == now.camera or not isinstance(event, Sensed | Shown):
+        return event
     change = np.linalg.inv(then.camera_to_body()) @ now.camera_to_body()
 
     def moved(frame: DepthFrame) -> DepthFrame:
         return replace(frame, to_body=frame.to_body @ change)
 
-    if isinstance(cue, Sensed):
-        return Sensed(moved(cue.frame))
-    view, depth = cue.view, moved(cue.view.depth)
+    if isinstance(event, Sensed):
+        return Sensed(moved(event.frame))
+    view, depth = event.view, moved(event.view.depth)
     to_body = depth.to_body @ np.linalg.inv(view.depth.to_body) @ view.to_body
-    return replace(cue, view=replace(view, to_body=to_body, depth=depth))
+    return replace(event, view=replace(view, to_body=to_body, depth=depth))

@@ -65,12 +65,12 @@ def _built_in(settings: Settings, clock: Callable[[], float]) -> Simulator:
 
 
 def _habitat(settings: Settings, clock: Callable[[], float]) -> Simulator:
-    from navmcp_edge.sim.habitat.link import Link
+    from navmcp_edge.sim.habitat.link import ShimLink
     from navmcp_edge.sim.habitat.robot import HabitatSimulation
 
     if settings.sim.scene is None:
         raise BadInput("Habitat needs a scene. Give --scene, or leave out habitat.socket.")
-    link = Link(settings.habitat)
+    link = ShimLink(settings.habitat)
     try:
         return HabitatSimulation(link, settings.sim.scene, settings.sim, settings.robot, clock)
     except BaseException:

@@ -5,11 +5,11 @@ from __future__ import annotations
 import math
 from dataclasses import replace
 
-from navmcp_edge.control.costmap import Surroundings
+from navmcp_edge.control.costmap import LocalCostmap
 from navmcp_edge.control.follower import effort, follow
 from navmcp_edge.control.guard import limit
 from navmcp_edge.control.lean import Lean, Overhangs
-from navmcp_edge.control.pedestrians import Courtesy
+from navmcp_edge.control.pedestrians import PedestrianYield
 from navmcp_edge.control.smoother import smooth
 from navmcp_edge.core.geometry import STILL, Pose, Twist
 from navmcp_edge.core.marks import Fence, KeepOutLine
@@ -56,9 +56,9 @@ class Controller:
         self.walked_m = 0.0
         self.held_s = 0.0
         self._held: str | None = DISARMED
-        self._surroundings: Surroundings | None = None
+        self._costmap: LocalCostmap | None = None
         self._lines: tuple[KeepOutLine, ...] = ()
-        self.courtesy = Courtesy()
+        self.pedestrians = PedestrianYield()
         self._age_m = 0.0
         self._counted = Pose()
         self._vouched = False
@@ -100,10 +100,10 @@ class Controller:
             return
         last, self.state = self.state, state
         if last is None or last.epoch != state.epoch:
-            self._surroundings, self._counted = Surroundings(self._profile, state.pose), state.pose
+            self._costmap, self._counted = LocalCostmap(self._profile, state.pose), state.pose
             if last is not None:
                 self._epoch_t, self._depth_t, self._lines = state.t, -math.inf, ()
-                self.lean.overhangs, self.courtesy = Overhangs(self._profile), Courtesy()
+                self.lean.overhangs, self.pedestrians = Overhangs(self._profile), PedestrianYield()
                 self.disarm(ODOMETRY_RESET)
             return
         step = self._counted.relative(state.pose)
@@ -119,20 +119,20 @@ class Controller:
         Nor is one taken from a tilted body, whose rays pass over low things and would seem to clear them.
         """
         fresh = scan.t > max(self._depth_t, self._epoch_t, self.lean.level_since_t) and _is_finite(scan.pose, scan.t)
-        if self._surroundings is None or not fresh or self.lean.command_rad is not None:
+        if self._costmap is None or not fresh or self.lean.command_rad is not None:
             return False
         self.lean.overhangs.see(scan)
-        self.courtesy.see(scan, self._surroundings.clearance)
-        self._surroundings.doubt(self.courtesy.traces(scan.t))
-        self._surroundings.see(scan, self._age_m)
+        self.pedestrians.see(scan, self._costmap.clearance)
+        self._costmap.doubt(self.pedestrians.traces(scan.t))
+        self._costmap.see(scan, self._age_m)
         self._depth_t = scan.t
         return True
 
     def situation(self, now: float) -> Situation | None:
-        if self.state is None or self._surroundings is None:
+        if self.state is None or self._costmap is None:
             return None
-        nearby = replace(self._surroundings.clearance, fences=self.fences())
-        return Situation(now, self.state.pose, self.state.velocity, self._held, nearby, self.courtesy.about(now))
+        nearby = replace(self._costmap.clearance, fences=self.fences())
+        return Situation(now, self.state.pose, self.state.velocity, self._held, nearby, self.pedestrians.about(now))
 
     def tick(self, now: float) -> Twist:
         elapsed_s, self._tick_t = min(now - self._tick_t, 2 * TICK_S), now
@@ -149,17 +149,17 @@ class Controller:
         return Ticked(self.state, self.walked_m, guard)
 
     def _decide(self, now: float, elapsed_s: float) -> tuple[Twist, str | None]:
-        state, surroundings, waypoints, profile = self.state, self._surroundings, self._waypoints, self._profile
+        state, costmap, waypoints, profile = self.state, self._costmap, self._waypoints, self._profile
         if self.disarmed:
             return STILL, self.disarmed
-        if state is None or surroundings is None or abs(now - state.t) > POSE_AGE_S:
+        if state is None or costmap is None or abs(now - state.t) > POSE_AGE_S:
             self.lean.abandon()
             return STILL, STALE_POSE
         self.lean.tick(now, elapsed_s, state, walking=self._command != STILL)
         if self.lean.command_rad is not None:
             return STILL, TILTED
         if not self._vouched:
-            surroundings.vouch(state.pose, self._age_m)
+            costmap.vouch(state.pose, self._age_m)
             self._vouched = True
         if abs(now - self._depth_t) > DEPTH_AGE_S:
             return STILL, STALE_DEPTH
@@ -167,12 +167,12 @@ class Controller:
             return STILL, BAD_WAYPOINTS
         if waypoints and now - waypoints.t > WAYPOINT_AGE_S:
             return STILL, STALE_WAYPOINTS
-        if waypoints and self.courtesy.waits(now):
+        if waypoints and self.pedestrians.waits(now):
             return STILL, GIVING_WAY
 
         wanted = follow(waypoints, state.pose, profile) if waypoints else STILL
         smoothed = smooth(self._command, wanted, elapsed_s, profile)
-        verdict = limit(smoothed, state, now, surroundings.clearance, profile, self.fences())
+        verdict = limit(smoothed, state, now, costmap.clearance, profile, self.fences())
         self._wanted, self._slowed = wanted, verdict.reason
         held = effort(verdict.velocity, profile) < HELD_BELOW * effort(wanted, profile)
         return verdict.velocity, verdict.reason if held else None

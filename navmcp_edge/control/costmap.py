@@ -33,7 +33,7 @@ _BRIDGE = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (5, 5))
 """Holes in seen floor up to four cells across are taken as floor, unless they are this near an obstacle."""
 
 
-class Surroundings:
+class LocalCostmap:
     """A grid that scrolls with the robot. Distances called `age_m` are readings of the odometer that expires it."""
 
     def __init__(self, profile: RobotProfile, pose: Pose) -> None:
@@ -44,10 +44,10 @@ class Surroundings:
         self._misses_left = np.zeros((_CELLS, _CELLS), np.int8)
         self._height_m = np.zeros((_CELLS, _CELLS))
         self._ring: Floats = np.empty((0, 2))
-        self._witnesses: Floats = self._ring
+        self._probes: Floats = self._ring
         self._trail = Trail()
         self._ring_until_m = -math.inf
-        self.clearance = self._survey(0.0)
+        self.clearance = self._clearance(0.0)
 
     def vouch(self, pose: Pose, age_m: float) -> None:
         """Take a disc as clear, and the blind ring around it as soon as rays pass over. Known obstacles stay."""
@@ -55,9 +55,9 @@ class Surroundings:
         off_m = self._distances(pose.xy)
         self._floor_until_m[off_m <= ARMING_DISC_M + CELL_M / 2] = age_m + MEMORY_M
         self._ring = self._centres(*np.nonzero(off_m <= blind_m(self._profile) + ROCKING_M))
-        self._witnesses = _witnesses(self._ring, pose, self._profile)
+        self._probes = _probes(self._ring, pose, self._profile)
         self._ring_until_m = age_m + MEMORY_M
-        self.clearance = self._survey(age_m)
+        self.clearance = self._clearance(age_m)
 
     def doubt(self, traces: tuple[Point, ...]) -> None:
         """What stood where people walk may have gone. It is no more clear than before, but is now worth a look."""
@@ -75,8 +75,8 @@ class Surroundings:
         self._forget_behind_newcomers(scan, sight)
         self._floor_until_m[floor] = until_m
         if age_m >= self._ring_until_m:
-            self._ring = self._witnesses = self._ring[:0]
-        passed = sight.passes_over(self._ring) | sight.passes_over(self._witnesses)
+            self._ring = self._probes = self._ring[:0]
+        passed = sight.passes_over(self._ring) | sight.passes_over(self._probes)
         self._floor_until_m[self._cells(self._ring[passed])[0]] = until_m
         self._keep_track(scan.pose, age_m)
         self._doubt_obstacles(sight, floor, scan.pose)
@@ -85,12 +85,12 @@ class Surroundings:
             self._misses_left[cells] = MISSES_TO_FORGET
             self._blocked_until_m[cells] = until_m
             self._height_m[cells] = height_m[inside]
-        self.clearance = self._survey(age_m)
+        self.clearance = self._clearance(age_m)
 
     def _forget_behind_newcomers(self, scan: Scan, sight: Sight) -> None:
         """Floor remembered from before something came may now be under it, so what it hides must be seen again."""
         points = np.concatenate([scan.obstacles[:, :2], scan.drops])
-        points = points[self.clearance.room_at(*points.T) > _WELL_CLEAR_M]
+        points = points[self.clearance.clearance_at(*points.T) > _WELL_CLEAR_M]
         if not len(points):
             return
         elsewhere = np.ones((_CELLS, _CELLS), np.uint8)
@@ -124,7 +124,7 @@ class Surroundings:
         covered = (np.abs(local) < np.array([self._profile.length_m, self._profile.width_m]) / 2 - CELL_M).all(axis=1)
         self._misses_left[rows, columns] -= missed | covered
 
-    def _survey(self, age_m: float) -> Clearance:
+    def _clearance(self, age_m: float) -> Clearance:
         # An obstacle too old to place is still not clear, and must not be bridged as a hole in the floor.
         solid = self._misses_left > 0
         floor = self._floor_until_m > age_m
@@ -134,11 +134,11 @@ class Surroundings:
         outside, inside = (
             cv2.distanceTransform(cells.view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_5) for cells in (clear, ~clear)
         )
-        room_m = np.where(clear, outside, 1 - np.minimum(inside, _CELLS)) * CELL_M - MARGIN_M
+        clearance_m = np.where(clear, outside, 1 - np.minimum(inside, _CELLS)) * CELL_M - MARGIN_M
         origin = self._corner[0] * CELL_M, self._corner[1] * CELL_M
         vouched = np.zeros_like(clear)
         vouched[self._cells(self._ring)[0]] = True
-        return Clearance(origin, CELL_M, clear, solid & (self._blocked_until_m > age_m), vouched, room_m)
+        return Clearance(origin, CELL_M, clear, solid & (self._blocked_until_m > age_m), vouched, clearance_m)
 
     def _scroll(self, pose: Pose) -> None:
         corner = _corner_for(pose)
@@ -166,7 +166,7 @@ class Surroundings:
         return distances
 
 
-def _witnesses(ring: Floats, pose: Pose, profile: RobotProfile) -> Floats:
+def _probes(ring: Floats, pose: Pose, profile: RobotProfile) -> Floats:
     """For each cell of the ring, where rays must pass for it to count: over itself, but for two small notches.
 
     The view narrows to a point at the nose, which leaves a notch at each shoulder that would bar the first step
@@ -177,8 +177,8 @@ def _witnesses(ring: Floats, pose: Pose, profile: RobotProfile) -> Floats:
     slope = math.tan(math.radians(camera.depth_fov_deg[0]) / 2)
     in_view_m = camera.forward_m + (np.abs(y - camera.left_m) + 2 * CELL_M) / slope
     in_notch = (x > 0) & (np.abs(y) < profile.width_m / 2 + MARGIN_M + CELL_M / 2)
-    witnesses: Floats = np.stack([np.where(in_notch, np.maximum(x, in_view_m), x), y], axis=-1) @ turn.T + pose.xy
-    return witnesses
+    probes: Floats = np.stack([np.where(in_notch, np.maximum(x, in_view_m), x), y], axis=-1) @ turn.T + pose.xy
+    return probes
 
 
 def _corner_for(pose: Pose) -> tuple[int, int]:

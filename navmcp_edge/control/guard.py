@@ -50,14 +50,14 @@ def limit(
     if not np.isfinite(asked).all():
         return Verdict(STILL, UNSEEN_FLOOR)
     x, y = _sweep(asked, state, now, profile)
-    room_m = nearby.room_at(x, y)
+    clearance_m = nearby.clearance_at(x, y)
     fenced_off = not keeps_out(x, y, fences)[0]
-    if not fenced_off and _passes(asked, room_m, profile)[0]:
+    if not fenced_off and _passes(asked, clearance_m, profile)[0]:
         return Verdict(command)
-    reason = KEEP_OUT if fenced_off else _blame(x[0], y[0], room_m[0], nearby)
+    reason = KEEP_OUT if fenced_off else _blame(x[0], y[0], clearance_m[0], nearby)
     lesser = asked * _SCALES[:, None]
     x, y = _sweep(lesser, state, now, profile)
-    safe = _passes(lesser, nearby.room_at(x, y), profile) & keeps_out(x, y, fences)
+    safe = _passes(lesser, nearby.clearance_at(x, y), profile) & keeps_out(x, y, fences)
     passing = _SCALES[safe & (_corner_mps(lesser, profile) >= _CREEP_MPS)]
     return Verdict(command.scaled(float(passing[0])) if len(passing) else STILL, reason)
 
@@ -98,9 +98,9 @@ def _corner_mps(commands: Floats, profile: RobotProfile) -> Floats:
     return speeds
 
 
-def _passes(commands: Floats, room_m: Floats, profile: RobotProfile) -> Mask:
+def _passes(commands: Floats, clearance_m: Floats, profile: RobotProfile) -> Mask:
     """Clear all the way; or slow, never deeper into the margin than now, and less in it by the end."""
-    overlap_m = np.maximum(-room_m, 0)
+    overlap_m = np.maximum(-clearance_m, 0)
     deepest_m = overlap_m.max(axis=2)
     clear: Mask = deepest_m.max(axis=1) == 0
     if deepest_m[0, 0] == 0:
@@ -115,10 +115,10 @@ def _passes(commands: Floats, room_m: Floats, profile: RobotProfile) -> Mask:
     return easing
 
 
-def _blame(x: Floats, y: Floats, room_m: Floats, nearby: Clearance) -> str:
+def _blame(x: Floats, y: Floats, clearance_m: Floats, nearby: Clearance) -> str:
     """What the sweep meets first: something that was seen, or floor that was not."""
-    moment = int((room_m.min(axis=1) < 0).argmax())
-    point = int(room_m[moment].argmin())
+    moment = int((clearance_m.min(axis=1) < 0).argmax())
+    point = int(clearance_m[moment].argmin())
     row, column = (int(index) for index in nearby.cells((x[moment, point], y[moment, point])))
     reach = math.ceil(MARGIN_M / nearby.cell_m)
     around = nearby.blocked[max(row - reach, 0) : row + reach + 1, max(column - reach, 0) : column + reach + 1]

@@ -33,7 +33,7 @@ _LEAST_STEPS = 2
 """One step may be two legs of a table that come into sight one after the other."""
 
 
-class Courtesy:
+class PedestrianYield:
     """Something is taken to be walking when it keeps turning up on floor that was clear, each time a little further."""
 
     def __init__(self) -> None:
@@ -47,7 +47,7 @@ class Courtesy:
         """`before` is what the guard knew without this scan."""
         self._earlier.append(before)
         points, t = scan.obstacles[:, :2], scan.t
-        points = points[self._earlier[0].room_at(*points.T) > _WELL_CLEAR_M]
+        points = points[self._earlier[0].clearance_at(*points.T) > _WELL_CLEAR_M]
         if len(points) < _LEAST_POINTS:
             return
         nearest = points[np.linalg.norm(points - scan.pose.xy, axis=1).argmin()]

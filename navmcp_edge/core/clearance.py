@@ -30,15 +30,15 @@ class Clearance:
     blocked: Mask
     vouched: Mask
     """The blind ring where the robot was armed, in which a cell is clear once rays have passed over it."""
-    room_m: Floats
+    clearance_m: Floats
     """To spare beyond the margin at each cell's centre. Negative where no part of the body should be."""
     fences: tuple[Fence, ...] = ()
-    """Only `room_at` counts them. The guard tests them apart, so that easing off a wall cannot excuse nearing one."""
+    """Only `clearance_at` counts them. The guard tests them apart: easing off a wall cannot excuse nearing one."""
 
-    def room_at(self, x: Floats, y: Floats) -> Floats:
+    def clearance_at(self, x: Floats, y: Floats) -> Floats:
         index = [(y - self.origin[1]) / self.cell_m - 0.5, (x - self.origin[0]) / self.cell_m - 0.5]
-        room_m: Floats = ndimage.map_coordinates(self.room_m, index, order=1, cval=-1.0)
-        return within_fences(room_m, self.fences, x, y)
+        clearance_m: Floats = ndimage.map_coordinates(self.clearance_m, index, order=1, cval=-1.0)
+        return within_fences(clearance_m, self.fences, x, y)
 
     def centres(self, cells: Mask) -> Floats:
         """N x 2: the middle of each marked cell."""

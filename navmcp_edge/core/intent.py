@@ -8,7 +8,7 @@ from typing import Literal, Protocol
 from navmcp_edge.core.geometry import Pose
 from navmcp_edge.core.motion import Situation, Waypoints
 from navmcp_edge.core.route import Route
-from navmcp_edge.core.targets import Legend, Wanted
+from navmcp_edge.core.targets import ObjectTarget, TextTarget
 
 STEP_S = 1.0
 """A call's budget is counted in steps of this long."""
@@ -16,17 +16,17 @@ STEP_S = 1.0
 
 @dataclass(frozen=True)
 class Intent:
-    """One sub-goal. Exactly one of `wanted`, `route`, `nudge` and `legend` is set."""
+    """One sub-goal. Exactly one of `wanted`, `route`, `nudge` and `text_target` is set."""
 
     text: str
     steps: int
-    wanted: Wanted | None = None
+    wanted: ObjectTarget | None = None
     route: Route | None = None
     nudge: Pose | None = None
     find_all: bool = False
     preferred_rooms: tuple[str, ...] = ()
     avoid_rooms: tuple[str, ...] = ()
-    legend: Legend | None = None
+    text_target: TextTarget | None = None
 
     @property
     def places(self) -> tuple[str, ...]:
@@ -34,7 +34,7 @@ class Intent:
         legs = self.route.legs if self.route else ()
         named = (
             *(self.wanted.rooms if self.wanted else ()),
-            self.legend and self.legend.room,
+            self.text_target and self.text_target.room,
             *(x.place for x in legs),
         )
         return tuple(name for name in named if isinstance(name, str))

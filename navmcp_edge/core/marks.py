@@ -52,8 +52,8 @@ class KeepOutLine:
         return Fence(self.start, self.end, LINE_MARGIN_M + LINE_DRIFT_SHARE * (walked_m - self.walked_m))
 
 
-def within_fences(room_m: Floats, fences: Iterable[Fence], x: Floats, y: Floats) -> Floats:
+def within_fences(clearance_m: Floats, fences: Iterable[Fence], x: Floats, y: Floats) -> Floats:
     """The room at each position, or what is left before a fence's margin if that is less. Negative inside one."""
     for fence in fences:
-        room_m = np.minimum(room_m, fence.distance_m(x, y) - fence.margin_m)
-    return room_m
+        clearance_m = np.minimum(clearance_m, fence.distance_m(x, y) - fence.margin_m)
+    return clearance_m

@@ -98,4 +98,4 @@ class Summarizer(Protocol):
 
 class TextReader(Protocol):
     def read(self, image: Image) -> list[TextLine]:
-        """The lines of lettering in a picture, in no order."""
+        """The lines of text in a picture, in no order."""

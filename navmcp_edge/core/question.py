@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from navmcp_edge.core.marks import NamedPlace
-from navmcp_edge.core.text_query import Inquiry
+from navmcp_edge.core.text_query import TextQuery
 
 Kind = Literal["existence", "attribute", "state", "location", "count", "other"]
 
@@ -33,8 +33,8 @@ class Question:
     """The question proper, in lower case, without small talk: fit to put to a model that is shown the subject."""
     named_places: tuple[NamedPlace, ...] = ()
     """Those that the operator had named when it was asked."""
-    inquiry: Inquiry | None = None
-    """What must be read, if it is a question about lettering."""
+    text_query: TextQuery | None = None
+    """What must be read, if it is a question about text."""
 
     @property
     def subject(self) -> str | None:

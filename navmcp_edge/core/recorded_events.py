@@ -13,21 +13,21 @@ from navmcp_edge.core.sensing import DepthFrame, RobotState, View
 
 
 @dataclass(frozen=True, slots=True)
-class Cue:
+class RecordedEvent:
     pass
 
 
-Note = Callable[[Cue], None]
-"""Takes a cue from any thread. It touches only memory, so the control tick may call it."""
+EventSink = Callable[[RecordedEvent], None]
+"""Takes an event from any thread. It touches only memory, so the control tick may call it."""
 
 
-def ignore(cue: Cue) -> None:
-    """The `Note` of a runtime that nothing records."""
+def ignore(event: RecordedEvent) -> None:
+    """The `EventSink` of a runtime that nothing records."""
 
 
 @dataclass(frozen=True, slots=True)
-class Guarded(Cue):
-    """What became of the follower's wish in one tick."""
+class Guarded(RecordedEvent):
+    """The velocity asked for in one tick, and the one allowed."""
 
     armed: bool
     wanted: Twist
@@ -38,14 +38,14 @@ class Guarded(Cue):
 
 
 @dataclass(frozen=True, slots=True)
-class Ticked(Cue):
+class Ticked(RecordedEvent):
     state: RobotState | None
     walked_m: float
     guard: Guarded
 
 
 @dataclass(frozen=True, slots=True)
-class Sent(Cue):
+class Sent(RecordedEvent):
     """A command that really left for the body."""
 
     kind: str
@@ -54,17 +54,17 @@ class Sent(Cue):
 
 
 @dataclass(frozen=True, slots=True)
-class Sensed(Cue):
+class Sensed(RecordedEvent):
     frame: DepthFrame
 
 
 @dataclass(frozen=True, slots=True)
-class NewMap(Cue):
+class NewMap(RecordedEvent):
     epoch: str
 
 
 @dataclass(frozen=True, slots=True)
-class Mapped(Cue):
+class Mapped(RecordedEvent):
     """The depth frame of this time went into the map."""
 
     frame_t: float
@@ -72,41 +72,41 @@ class Mapped(Cue):
 
 
 @dataclass(frozen=True, slots=True)
-class Charted(Cue):
-    """The map was surveyed. Each survey follows from the last, so those of the executor count too."""
+class Charted(RecordedEvent):
+    """A snapshot of the map was made. Each follows from the last, so those of the executor count too."""
 
     pose: Pose
     avoid_rooms: tuple[str, ...]
 
 
 @dataclass(frozen=True, slots=True)
-class Committed(Cue):
-    """The survey from this pose went into the ledger."""
+class Committed(RecordedEvent):
+    """The snapshot from this pose went into the ledger."""
 
     pose: Pose
 
 
 @dataclass(frozen=True, slots=True)
-class Sought(Cue):
+class Sought(RecordedEvent):
     labels: tuple[str, ...]
 
 
 @dataclass(frozen=True, slots=True)
-class Shown(Cue):
+class Shown(RecordedEvent):
     """A view, and what was done with it."""
 
     view: View
     still: bool
-    cue: Cue
+    event: RecordedEvent
 
 
 @dataclass(frozen=True, slots=True)
-class Filmed(Cue):
+class Filmed(RecordedEvent):
     """The view was taken only for the recording."""
 
 
 @dataclass(frozen=True, slots=True)
-class Examined(Cue):
+class Examined(RecordedEvent):
     mission_s: float
     walked_m: float
     asked: str
@@ -117,7 +117,7 @@ class Examined(Cue):
 
 
 @dataclass(frozen=True, slots=True)
-class Deciphered(Cue):
+class Deciphered(RecordedEvent):
     """The reader searched a still, which was the last view examined at full resolution, for text."""
 
     keyframe: str
@@ -125,24 +125,24 @@ class Deciphered(Cue):
 
 
 @dataclass(frozen=True, slots=True)
-class SoughtPlaces(Cue):
+class SoughtPlaces(RecordedEvent):
     names: tuple[str, ...]
 
 
 @dataclass(frozen=True, slots=True)
-class Captioned(Cue):
+class Captioned(RecordedEvent):
     keyframe: str
 
 
 @dataclass(frozen=True, slots=True)
-class Inspected(Cue):
+class Inspected(RecordedEvent):
     label: str
     position: Position
     attributes: tuple[str, ...]
 
 
 @dataclass(frozen=True, slots=True)
-class Asked(Cue):
+class Asked(RecordedEvent):
     """The summarizer was asked about a keyframe, or about one object in it."""
 
     keyframe: str
@@ -151,7 +151,7 @@ class Asked(Cue):
 
 
 @dataclass(frozen=True, slots=True)
-class Began(Cue):
+class Began(RecordedEvent):
     mission: str
     question: str
     choices: tuple[str, ...]
@@ -163,40 +163,40 @@ class Began(Cue):
 
 
 @dataclass(frozen=True, slots=True)
-class Called(Cue):
+class Called(RecordedEvent):
     planner: str
     tool: str
     arguments: Json
 
 
 @dataclass(frozen=True, slots=True)
-class Returned(Cue):
+class Returned(RecordedEvent):
     turn: int
     result: Json
 
 
 @dataclass(frozen=True, slots=True)
-class Reported(Cue):
+class Reported(RecordedEvent):
     """A line of progress."""
 
     line: str
 
 
 @dataclass(frozen=True, slots=True)
-class Ended(Cue):
+class Ended(RecordedEvent):
     result: Json
     """In its public form."""
 
 
 @dataclass(frozen=True, slots=True)
-class Lost(Cue):
-    """The disk fell behind, and so many cues were left out."""
+class Lost(RecordedEvent):
+    """The disk fell behind, and so many events were left out."""
 
     cues: int
 
 
 @dataclass(frozen=True, slots=True)
-class Closed(Cue):
+class Closed(RecordedEvent):
     """The last of a recording that was not cut off."""
 
     full: bool

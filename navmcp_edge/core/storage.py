@@ -10,7 +10,7 @@ from navmcp_edge.core.geometry import Pose
 from navmcp_edge.core.records import Instance, Json, Keyframe, Note, Place, Reading, Sighting, Turn
 from navmcp_edge.core.result import Brief, Result
 from navmcp_edge.core.sensing import Image
-from navmcp_edge.core.text_detection import Inscription
+from navmcp_edge.core.text_detection import TextDetection
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class Recalled:
     turns: tuple[Turn, ...]
     notes: tuple[Note, ...]
     open_goals: dict[str, int]
-    inscriptions: tuple[Inscription, ...] = ()
+    text_detections: tuple[TextDetection, ...] = ()
 
 
 class Ledger(Protocol):
@@ -68,7 +68,7 @@ class Ledger(Protocol):
 
     def add_readings(self, mission: str, turn: int, readings: Sequence[Reading]) -> None: ...
 
-    def put_inscriptions(self, mission: str, inscriptions: Sequence[Inscription]) -> None:
+    def put_text_detections(self, mission: str, text_detections: Sequence[TextDetection]) -> None:
         """Add them, or update those with the same keyframe and box."""
 
     def put_findings(self, mission: str, instances: Sequence[Instance], places: Sequence[Place], epoch: str) -> None:

@@ -9,13 +9,13 @@ from dataclasses import dataclass
 from navmcp_edge.core.records import Instance, Place
 
 THIS_ROOM = "this room"
-"""Among an inscription's rooms: the one in which the mission began."""
+"""Among a text detection's rooms: the one in which the mission began."""
 _NEAR_M = 0.9
 """The widest gap between two things of which one is said to be by the other."""
 
 
 @dataclass(frozen=True)
-class Wanted:
+class ObjectTarget:
     """A description that picks out objects. The executor, the planner and the gate all judge by this one."""
 
     name: str
@@ -24,7 +24,7 @@ class Wanted:
     attributes: tuple[str, ...] = ()
     rooms: tuple[str, ...] = ()
     """It must be in one of these, if any are given."""
-    near: Wanted | None = None
+    near: ObjectTarget | None = None
 
     def might_be(self, instance: Instance) -> bool:
         """Whether nothing yet known of the object itself rules it out."""
@@ -77,10 +77,10 @@ def beside(one: Instance, other: Instance) -> bool:
 
 
 @dataclass(frozen=True)
-class Legend:
-    """With nothing set, any lettering fits."""
+class TextTarget:
+    """With nothing set, any text fits."""
 
-    on: Wanted | None = None
+    on: ObjectTarget | None = None
     """The object that bears it."""
     shop: str | None = None
     """The place on whose front it is."""
@@ -89,7 +89,7 @@ class Legend:
     code: bool = False
     """It shows a code, and `words` say what that is for."""
     room: str | None = None
-    near: Wanted | None = None
+    near: ObjectTarget | None = None
     nearest: bool = False
     """Whether the search must go on until nothing a shorter walk from the start is left unseen."""
     door: bool = False

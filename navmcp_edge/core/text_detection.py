@@ -16,7 +16,7 @@ MOST_SLANT_RAD = math.radians(58)
 
 
 @dataclass(frozen=True, slots=True)
-class Inscription:
+class TextDetection:
     """One line of text in one picture, placed in the odometry frame by depth."""
 
     text: str

@@ -12,7 +12,7 @@ NEAREST_SETTLED = "nearest_settled"
 
 
 @dataclass(frozen=True)
-class Inquiry:
+class TextQuery:
     """`target` to `nearest` are the arguments of the `read_text` call that would settle it."""
 
     asks: Asks

@@ -17,7 +17,7 @@ from navmcp_edge.perception.text.signs import spelling
 _COLOURS = {"red": (220, 0, 0), "blue": (0, 0, 220)}
 _LEAST_DIFFERENCE = 0.1
 """In the probability of "red", between the red chair and the blue one."""
-_LETTERING = "GATE 427"
+_TEXT_WORDS = "GATE 427"
 _ADVICE = "Export it again with `navmcp export`, or run `navmcp doctor`."
 
 
@@ -45,9 +45,9 @@ def check_summarizer(summarizer: Summarizer) -> None:
 
 def check_reader(reader: TextReader) -> None:
     picture = np.full((160, 480, 3), 235, np.uint8)
-    cv2.putText(picture, _LETTERING, (70, 100), cv2.FONT_HERSHEY_SIMPLEX, 2, (0, 0, 0), 4)
+    cv2.putText(picture, _TEXT_WORDS, (70, 100), cv2.FONT_HERSHEY_SIMPLEX, 2, (0, 0, 0), 4)
     read = " ".join(line.text for line in reader.read(picture))
-    if spelling(read) != spelling(_LETTERING):
+    if spelling(read) != spelling(_TEXT_WORDS):
         raise ModelError(f"The text reader failed its self-test: it read {read!r}. Install navmcp-edge again.")
 
 

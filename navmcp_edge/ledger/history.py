@@ -37,7 +37,7 @@ class Record:
     goals: list[Json]
     notes: list[Json]
     maps: list[Json]
-    inscriptions: list[Json]
+    text_detections: list[Json]
 
 
 def list_missions(state_dir: Path, limit: int = -1, skip: int = 0) -> list[Json]:

@@ -11,7 +11,7 @@ from sqlite_utils import Database
 from navmcp_edge.core.geometry import Pose
 from navmcp_edge.core.records import Instance, Json, Keyframe, Note, Place, Reading, Sighting, ToolCall, Turn
 from navmcp_edge.core.storage import Recalled, Unfinished
-from navmcp_edge.ledger.text_rows import inscription_of
+from navmcp_edge.ledger.text_rows import text_detection_of
 
 
 def unfinished(db: Database) -> list[Unfinished]:
@@ -73,8 +73,8 @@ def recall(db: Database, folder: Path, mission: str) -> Recalled:
         turns=tuple(turns),
         notes=tuple(Note(row["turn"], row["note"]) for row in rows("notes")),
         open_goals={row["goal"]: row["turn"] for row in rows("goals") if not row["resolved"]},
-        inscriptions=tuple(
-            inscription_of(row, keyframes[row["keyframe"]])
+        text_detections=tuple(
+            text_detection_of(row, keyframes[row["keyframe"]])
             for row in rows("inscriptions")
             if row["keyframe"] in keyframes
         ),

@@ -15,12 +15,12 @@ from navmcp_edge.core.result import Brief, Result
 from navmcp_edge.core.sensing import Image
 from navmcp_edge.core.storage import Recalled, Shot, Unfinished
 from navmcp_edge.core.text import plain_text
-from navmcp_edge.core.text_detection import Inscription
+from navmcp_edge.core.text_detection import TextDetection
 from navmcp_edge.ledger.database import open_database, storing, transaction
 from navmcp_edge.ledger.pictures import PICTURES, claim_folder, read_picture, write_picture
 from navmcp_edge.ledger.pruning import prune
 from navmcp_edge.ledger.recall import recall, unfinished
-from navmcp_edge.ledger.text_rows import inscription_row
+from navmcp_edge.ledger.text_rows import text_detection_row
 
 
 class SqliteLedger:
@@ -103,8 +103,8 @@ class SqliteLedger:
         ]
         self._put("claims", [row | source for row in rows])
 
-    def put_inscriptions(self, mission: str, inscriptions: Sequence[Inscription]) -> None:
-        self._put("inscriptions", [inscription_row(seen) | {"mission": mission} for seen in inscriptions])
+    def put_text_detections(self, mission: str, text_detections: Sequence[TextDetection]) -> None:
+        self._put("inscriptions", [text_detection_row(seen) | {"mission": mission} for seen in text_detections])
 
     def put_findings(self, mission: str, instances: Sequence[Instance], places: Sequence[Place], epoch: str) -> None:
         with transaction(self._db):

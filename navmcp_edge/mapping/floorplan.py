@@ -15,9 +15,9 @@ from navmcp_edge.mapping.layout import Layout
 from navmcp_edge.mapping.roadmap import Roadmap
 from navmcp_edge.mapping.rooms import Doorway, Room, RoomIds, doorway, is_corridor, split_rooms
 from navmcp_edge.mapping.stands import Stands
-from navmcp_edge.mapping.wall_gaps import Gap
+from navmcp_edge.mapping.wall_gaps import WallGap
 
-__all__ = ["Doorway", "Floorplan", "Frontier", "Room", "Surveyor"]
+__all__ = ["Doorway", "Floorplan", "Frontier", "Room", "RoomSegmenter"]
 
 _REMEMBERED_POSES = 2000
 _FURNITURE_DEPTH_M = 1.2
@@ -28,15 +28,15 @@ _WIDEST_FURNITURE_M = 2.1
 """Unknown space further than this from all seen floor is more than a bed."""
 
 
-class Surveyor:
-    """Remembers what makes one survey follow from the last. Use it from one thread at a time."""
+class RoomSegmenter:
+    """Remembers what makes one segmentation follow from the last. Use it from one thread at a time."""
 
     def __init__(self, profile: RobotProfile) -> None:
         self._profile = profile
         self._ids = RoomIds()
         self._past: Floats = np.zeros((0, 3))
 
-    def survey(self, grid: Grid, pose: Pose, keep_out: Mask | None = None) -> Floorplan:
+    def segment(self, grid: Grid, pose: Pose, keep_out: Mask | None = None) -> Floorplan:
         """`grid` should hold the depth seen from `pose`: frontiers are not offered the same view twice."""
         self._past = np.vstack([self._past[-_REMEMBERED_POSES:], (pose.x, pose.y, pose.yaw)])
         layout = Layout(grid)
@@ -56,7 +56,7 @@ class Floorplan:
         roadmap: Roadmap,
         layout: Layout,
         labels: Ints,
-        gaps: Sequence[Gap],
+        gaps: Sequence[WallGap],
         past: Floats,
     ) -> None:
         self.grid, self.roadmap = grid, roadmap

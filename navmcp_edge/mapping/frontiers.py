@@ -12,7 +12,7 @@ from navmcp_edge.core.geometry import Floats, Ints, Point, Pose
 from navmcp_edge.mapping.layout import Layout, components, directions
 from navmcp_edge.mapping.rooms import gap_lines, sides
 from navmcp_edge.mapping.stands import Stands
-from navmcp_edge.mapping.wall_gaps import Gap
+from navmcp_edge.mapping.wall_gaps import WallGap
 
 _HALF_OPENING_M = 0.28
 """Unknown space narrower than twice this is a crack in a wall, or the strip behind furniture."""
@@ -54,7 +54,7 @@ class Edge:
     room: int | None
 
 
-def find_edges(layout: Layout, labels: Ints, gaps: Sequence[Gap]) -> list[Edge]:
+def find_edges(layout: Layout, labels: Ints, gaps: Sequence[WallGap]) -> list[Edge]:
     to_things_m = layout.distance_m(layout.bulk)
     roomy = layout.unknown & (to_things_m >= _HALF_OPENING_M)
     thick = layout.grow(roomy & ~layout.grow(layout.free, layout.cell_m), layout.cell_m) & roomy
@@ -90,7 +90,7 @@ def find_edges(layout: Layout, labels: Ints, gaps: Sequence[Gap]) -> list[Edge]:
     return edges
 
 
-def hidden_floor(layout: Layout, labels: Ints, gaps: Sequence[Gap], edges: Sequence[Edge]) -> Ints:
+def hidden_floor(layout: Layout, labels: Ints, gaps: Sequence[WallGap], edges: Sequence[Edge]) -> Ints:
     """The room of each unknown cell that is probably floor: past an edge, or in a shadow too small to have one."""
     unknown = layout.unknown & ~layout.grow(layout.blocked | layout.solid, layout.cell_m)
     seeds = np.zeros_like(labels)

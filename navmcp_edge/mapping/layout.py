@@ -20,7 +20,7 @@ _SPECK_CELLS = 4
 _STRAY_CELLS = 2
 """Stereo depth leaves stray points in the air behind a door's jamb, which would be taken for the other jamb."""
 _UNDER_BED_M2 = 3.0
-_LEG_ROOM_M = 0.2
+_LEG_CLEARANCE_M = 0.2
 """Floor that never gets this far from an obstacle is under or behind furniture."""
 
 
@@ -82,12 +82,12 @@ class Layout:
     @cached_property
     def open_floor(self) -> Mask:
         """Floor that is neither a sliver nor walled in under furniture, with the strip along its edges."""
-        clear = (self.to_blocked_m >= _LEG_ROOM_M) & self.grow(self.free, _LEG_ROOM_M)
+        clear = (self.to_blocked_m >= _LEG_CLEARANCE_M) & self.grow(self.free, _LEG_CLEARANCE_M)
         parts, stats = components(clear, 8)
         kept = stats[:, 4] * self.cell_m**2 > _UNDER_BED_M2
-        kept[parts[self.grow(self.trodden, _LEG_ROOM_M)]] = True
+        kept[parts[self.grow(self.trodden, _LEG_CLEARANCE_M)]] = True
         kept[1:] |= not self.trodden.any()
-        return self.spread(self.free & clear & kept.take(parts), self.free, _LEG_ROOM_M)
+        return self.spread(self.free & clear & kept.take(parts), self.free, _LEG_CLEARANCE_M)
 
     def distance_m(self, mask: Mask) -> Floats:
         """From each cell to the nearest one in `mask`."""

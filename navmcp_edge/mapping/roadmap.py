@@ -16,7 +16,7 @@ from navmcp_edge.core.grid import Grid
 from navmcp_edge.core.marks import within_fences
 from navmcp_edge.core.profile import RobotProfile
 
-SIDE_ROOM_M = 0.11
+SIDE_CLEARANCE_M = 0.11
 """Wanted beside the body at the least: the guard's margin, and a cell for the map's rounding."""
 ROOMY_M = 0.7
 """Clearance beyond this is not worth a longer walk."""
@@ -48,7 +48,7 @@ class Roadmap:
         avoid: Mask | None = None,
     ) -> None:
         self._grid, self._start = grid, start
-        self._least_m = profile.width_m / 2 + SIDE_ROOM_M
+        self._least_m = profile.width_m / 2 + SIDE_CLEARANCE_M
         rows, columns = np.ogrid[: grid.free.shape[0], : grid.free.shape[1]]
         x, y = ((index + 0.5) * grid.cell_m + edge for index, edge in zip((columns, rows), grid.origin, strict=True))
         self.clearance_m = within_fences(_cells_to(grid.blocked) * grid.cell_m, grid.fences, x, y)

@@ -12,7 +12,7 @@ import numpy as np
 
 from navmcp_edge.core.geometry import Floats, Ints, Mask, Point
 from navmcp_edge.mapping.layout import Layout, components
-from navmcp_edge.mapping.wall_gaps import DOOR_WIDTH_M, WIDEST_LEAF_M, Gap, find_gaps
+from navmcp_edge.mapping.wall_gaps import DOOR_WIDTH_M, WIDEST_LEAF_M, WallGap, find_gaps
 
 _CRACK_M = 0.22
 """Half the widest hole that noise and drift leave in a wall."""
@@ -50,7 +50,7 @@ class Doorway:
     """The heading that leads from the first room to the second."""
 
 
-def split_rooms(layout: Layout) -> tuple[Ints, list[Gap]]:
+def split_rooms(layout: Layout) -> tuple[Ints, list[WallGap]]:
     """A label for each cell, 0 outside every room, and the gaps that lie between rooms."""
     gaps = find_gaps(layout)
     unseen = layout.grow(~layout.space & (layout.to_solid_m > _CRACK_M), layout.cell_m)
@@ -61,7 +61,7 @@ def split_rooms(layout: Layout) -> tuple[Ints, list[Gap]]:
         gaps = [gap for gap in gaps if gap not in needless]
 
 
-def sides(layout: Layout, labels: Ints, gap: Gap) -> tuple[int, int]:
+def sides(layout: Layout, labels: Ints, gap: WallGap) -> tuple[int, int]:
     """The labels just behind a gap and just ahead of it along its normal."""
     along = gap.jambs[0] + _ALONG * (gap.jambs[1] - gap.jambs[0])
     found = labels.take(layout.rays(along, gap.normal, _ASIDE_M))
@@ -69,7 +69,7 @@ def sides(layout: Layout, labels: Ints, gap: Gap) -> tuple[int, int]:
     return int(behind), int(ahead)
 
 
-def doorway(layout: Layout, labels: Ints, gap: Gap) -> Doorway:
+def doorway(layout: Layout, labels: Ints, gap: WallGap) -> Doorway:
     behind, ahead = sides(layout, labels, gap)
     (x, y), (dx, dy) = gap.centre.tolist(), gap.normal.tolist()
     return Doorway((x, y), gap.width_m, (behind or None, ahead or None), math.atan2(dy, dx))
@@ -94,7 +94,7 @@ def _breadth_m(to_solid_m: Floats) -> float:
     return 2 * float(np.partition(to_solid_m, widest)[widest])
 
 
-def gap_lines(layout: Layout, gaps: Sequence[Gap]) -> Mask:
+def gap_lines(layout: Layout, gaps: Sequence[WallGap]) -> Mask:
     lines = np.zeros(layout.space.shape, np.uint8)
     for gap in gaps:
         (row, end_row), (column, end_column) = (index.tolist() for index in layout.grid.cells(gap.jambs))
@@ -102,7 +102,7 @@ def gap_lines(layout: Layout, gaps: Sequence[Gap]) -> Mask:
     return lines > 0
 
 
-def _cut(layout: Layout, gaps: list[Gap]) -> Ints:
+def _cut(layout: Layout, gaps: list[WallGap]) -> Ints:
     """Labels for the rooms' cores, which keep clear of walls and so do not leak through cracks in them."""
     cores, stats = components(layout.space & ~gap_lines(layout, gaps) & (layout.to_solid_m > _CRACK_M))
     floor_m2 = np.bincount(cores[layout.open_floor], minlength=len(stats)) * layout.cell_m**2
@@ -111,7 +111,7 @@ def _cut(layout: Layout, gaps: list[Gap]) -> Ints:
     return np.asarray((np.cumsum(kept) * kept).astype(np.uint16).take(cores))
 
 
-def _filled(layout: Layout, cores: Ints, gaps: list[Gap]) -> Ints:
+def _filled(layout: Layout, cores: Ints, gaps: list[WallGap]) -> Ints:
     lines = gap_lines(layout, gaps)
     return layout.spread_labels(layout.spread_labels(cores, layout.space & ~lines, 0.7), lines, layout.cell_m)
 
@@ -119,7 +119,7 @@ def _filled(layout: Layout, cores: Ints, gaps: list[Gap]) -> Ints:
 class _Pieces:
     """What one set of gaps cuts the space into."""
 
-    def __init__(self, layout: Layout, cores: Ints, gaps: list[Gap], unseen: Mask) -> None:
+    def __init__(self, layout: Layout, cores: Ints, gaps: list[WallGap], unseen: Mask) -> None:
         self.labels, self._layout, self._unseen = cores, layout, unseen
         self._sides = {gap: sides(layout, cores, gap) for gap in gaps}
         filled = layout.spread_labels(cores, layout.space & (layout.to_solid_m <= _CRACK_M), 0.2)
@@ -130,16 +130,16 @@ class _Pieces:
         self._walled = np.bincount(by_unseen, minlength=len(self._area_m2)) * layout.cell_m < 0.6
         self._width_m = [math.inf] + [_breadth_m(to_solid_m[labels == label]) for label in range(1, len(self._walled))]
 
-    def needless_gaps(self) -> list[Gap]:
+    def needless_gaps(self) -> list[WallGap]:
         found = {gap for gap in self._sides if self._divides_nothing(gap)}
         found = found or {gap for label in np.flatnonzero(self._walled[1:]) if (gap := self._nook_gap(int(label) + 1))}
-        needless: list[Gap] = []
+        needless: list[WallGap] = []
         for gap in reversed(self._sides):  # Of two close together the likelier may be needed once the other has gone.
             if gap in found and all(math.dist(gap.centre, other.centre) > 1.3 for other in needless):
                 needless.append(gap)
         return needless
 
-    def _divides_nothing(self, gap: Gap) -> bool:
+    def _divides_nothing(self, gap: WallGap) -> bool:
         behind, ahead = self._sides[gap]
         if behind == ahead:
             return True
@@ -151,7 +151,7 @@ class _Pieces:
         leads_on = self._unseen.take(beyond).any() and not self._layout.solid.take(beyond).any()
         return not (leads_on and gap.whole and gap.in_line and (gap.framed or gap.width_m <= WIDEST_LEAF_M))
 
-    def _nook_gap(self, label: int) -> Gap | None:
+    def _nook_gap(self, label: int) -> WallGap | None:
         """The least likely gap of a space too small to be a room. Losing all at once could join two real rooms."""
         gaps = [gap for gap, pair in self._sides.items() if label in pair]
         unframed = [gap for gap in gaps if not gap.framed]

@@ -30,7 +30,7 @@ _DEPTHS_M = np.array([0.35, 0.55, 0.8, 1.2, 1.7, 2.2])
 
 
 @dataclass(frozen=True, eq=False)
-class Gap:
+class WallGap:
     jambs: Floats
     """2 x 2."""
     in_line: int
@@ -57,7 +57,7 @@ class Gap:
         return np.array([-y, x])
 
 
-def find_gaps(layout: Layout) -> list[Gap]:
+def find_gaps(layout: Layout) -> list[WallGap]:
     """The likeliest first. Some lie between pieces of furniture, and will turn out to divide nothing."""
     gaps = _whole_gaps(layout)
     for gap in _half_gaps(layout):
@@ -66,7 +66,7 @@ def find_gaps(layout: Layout) -> list[Gap]:
     return gaps
 
 
-def _whole_gaps(layout: Layout) -> list[Gap]:
+def _whole_gaps(layout: Layout) -> list[WallGap]:
     jambs = _narrows(layout)
     if not len(jambs):
         return []
@@ -108,7 +108,7 @@ def _whole_gaps(layout: Layout) -> list[Gap]:
     gaps = []
     while left.any():
         best = int(np.where(left, rank, -np.inf).argmax())
-        gaps.append(Gap(jambs[best], 2 if framed[best] else int(in_line[best].any())))
+        gaps.append(WallGap(jambs[best], 2 if framed[best] else int(in_line[best].any())))
         apart_m = np.linalg.norm(jambs[:, :, None] - jambs[best], axis=-1).min(axis=-1)
         parallel = np.abs(across @ across[best]) > 0.7
         left &= np.linalg.norm(centre - centre[best], axis=-1) > np.where(parallel, 0.75, 0.45)
@@ -116,7 +116,7 @@ def _whole_gaps(layout: Layout) -> list[Gap]:
     return gaps
 
 
-def _half_gaps(layout: Layout) -> Iterator[Gap]:
+def _half_gaps(layout: Layout) -> Iterator[WallGap]:
     """Where a straight wall ends, and floor crosses its line for less than a door's width before the unknown."""
     tips = layout.solid & layout.grow(layout.free, layout.cell_m) & layout.grow(layout.wall, 0.3)
     rows, columns = np.divmod(np.flatnonzero(tips), tips.shape[1])
@@ -140,7 +140,7 @@ def _half_gaps(layout: Layout) -> Iterator[Gap]:
     for tip in np.flatnonzero(found):
         if layout.free.take(lines[tip, : stops[tip]]).mean() > 0.6:
             far = starts[tip] + ways[tip] * (steps_m[stops[tip]] + 0.15)
-            yield Gap(np.array([starts[tip], far]), in_line=1, whole=False)
+            yield WallGap(np.array([starts[tip], far]), in_line=1, whole=False)
 
 
 def _narrows(layout: Layout) -> Floats:
@@ -148,16 +148,18 @@ def _narrows(layout: Layout) -> Floats:
     if not layout.solid.any():
         return np.zeros((0, 2, 2))
     nearest = ndimage.distance_transform_edt(~layout.solid, return_distances=False, return_indices=True)
-    room_m = layout.to_solid_m
-    middle = np.array(np.nonzero(layout.space & (room_m > DOOR_WIDTH_M[0] / 2) & (room_m <= ARCH_WIDTH_M / 2)))
+    clearance_m = layout.to_solid_m
+    middle = np.array(
+        np.nonzero(layout.space & (clearance_m > DOOR_WIDTH_M[0] / 2) & (clearance_m <= ARCH_WIDTH_M / 2))
+    )
     first = nearest[:, middle[0], middle[1]]
-    mirror = (2 * middle - first).clip(0, np.array(room_m.shape)[:, None] - 1)
-    facing = room_m[mirror[0], mirror[1]] <= 1.5 * layout.cell_m
+    mirror = (2 * middle - first).clip(0, np.array(clearance_m.shape)[:, None] - 1)
+    facing = clearance_m[mirror[0], mirror[1]] <= 1.5 * layout.cell_m
     first, mirror = first[:, facing], mirror[:, facing]
     ends = np.stack([first, nearest[:, mirror[0], mirror[1]]], axis=-1)
-    flat = np.sort(np.ravel_multi_index((ends[0], ends[1]), room_m.shape), axis=1)
-    pairs = np.stack(np.divmod(np.unique(flat[:, 0] * room_m.size + flat[:, 1]), room_m.size), axis=-1)
-    jambs = layout.grid.centres(*np.divmod(pairs, room_m.shape[1]))
+    flat = np.sort(np.ravel_multi_index((ends[0], ends[1]), clearance_m.shape), axis=1)
+    pairs = np.stack(np.divmod(np.unique(flat[:, 0] * clearance_m.size + flat[:, 1]), clearance_m.size), axis=-1)
+    jambs = layout.grid.centres(*np.divmod(pairs, clearance_m.shape[1]))
 
     width_m = np.linalg.norm(jambs[:, 1] - jambs[:, 0], axis=-1)
     line = layout.rays(jambs[:, 0], jambs[:, 1] - jambs[:, 0], np.linspace(0.15, 0.85, 8))

@@ -6,33 +6,35 @@ from navmcp_edge.core.geometry import Pose
 from navmcp_edge.core.intent import Done, Intent, Step
 from navmcp_edge.core.motion import Situation
 from navmcp_edge.core.profile import RobotProfile
-from navmcp_edge.navigation.behaviours.context import Attempts, Behaviour, Errand, Strategy
+from navmcp_edge.navigation.behaviours.context import Attempts, Behaviour, BehaviourContext, Strategy
 from navmcp_edge.navigation.behaviours.door_signs import find_in_room
-from navmcp_edge.navigation.behaviours.reading import reach_signed_room, read_legend
+from navmcp_edge.navigation.behaviours.reading import reach_signed_room, read_target
 from navmcp_edge.navigation.behaviours.routes import follow_route
 from navmcp_edge.navigation.motion.moves import Mover
-from navmcp_edge.perception.semantic_map import Atlas
+from navmcp_edge.perception.semantic_map import SemanticMap
 
 
 class SemanticExecutor:
-    def __init__(self, profile: RobotProfile, atlas: Atlas, start: Pose, strategy: Strategy = "semantic") -> None:
-        self._profile, self._atlas, self._start = profile, atlas, start
+    def __init__(
+        self, profile: RobotProfile, semantic_map: SemanticMap, start: Pose, strategy: Strategy = "semantic"
+    ) -> None:
+        self._profile, self._semantic_map, self._start = profile, semantic_map, start
         self._strategy = strategy
         self._intent: Intent | None = None
-        self._errand: Errand | None = None
+        self._context: BehaviourContext | None = None
         self._behaviour: Behaviour[Done] | None = None
         self.reset()
 
     @property
     def activity(self) -> str:
-        return self._errand.activity if self._errand else "waiting"
+        return self._context.activity if self._context else "waiting"
 
     def reset(self) -> None:
         self._tried = Attempts(self._start, self._strategy)
-        self._mover = Mover(self._profile, self._atlas.map.snapshot)
+        self._mover = Mover(self._profile, self._semantic_map.occupancy.snapshot)
 
     def begin(self, intent: Intent) -> None:
-        self._intent, self._errand, self._behaviour = intent, None, None
+        self._intent, self._context, self._behaviour = intent, None, None
 
     def step(self, situation: Situation) -> Step:
         try:
@@ -40,8 +42,10 @@ class SemanticExecutor:
                 return self._behaviour.send(situation)
             if self._intent is None:
                 return None
-            self._errand = Errand(self._atlas, self._mover, self._profile, self._tried, self._intent, situation)
-            self._behaviour = _carry_out(self._errand)
+            self._context = BehaviourContext(
+                self._semantic_map, self._mover, self._profile, self._tried, self._intent, situation
+            )
+            self._behaviour = _carry_out(self._context)
             return next(self._behaviour)
         except StopIteration as end:
             self._intent = self._behaviour = None
@@ -49,19 +53,19 @@ class SemanticExecutor:
             return done
 
 
-def _carry_out(errand: Errand) -> Behaviour[Done]:
-    intent = errand.intent
-    if intent.legend:
-        return (yield from read_legend(errand, intent.legend))
+def _carry_out(context: BehaviourContext) -> Behaviour[Done]:
+    intent = context.intent
+    if intent.text_target:
+        return (yield from read_target(context, intent.text_target))
     if intent.wanted:
-        if (done := (yield from reach_signed_room(errand, intent.wanted.rooms))).reason != "found":
+        if (done := (yield from reach_signed_room(context, intent.wanted.rooms))).reason != "found":
             return done
-        return (yield from find_in_room(errand, intent.wanted))
+        return (yield from find_in_room(context, intent.wanted))
     if intent.route:
-        return (yield from follow_route(errand, intent.route))
+        return (yield from follow_route(context, intent.route))
     move = intent.nudge
     if move is None:
         return Done("arrived")
-    errand.activity = "lining up a view"
-    ending = yield from (errand.nudge(move) if move.x or move.y else errand.turn(move.yaw))
+    context.activity = "lining up a view"
+    ending = yield from (context.nudge(move) if move.x or move.y else context.turn(move.yaw))
     return Done("arrived") if ending == "arrived" else Done("stuck", "the way is not seen to be clear")

@@ -16,9 +16,9 @@ from navmcp_edge.core.grid import Grid
 from navmcp_edge.core.intent import Exit
 from navmcp_edge.core.marks import NamedPlace
 from navmcp_edge.core.profile import RobotProfile
-from navmcp_edge.core.recorded_events import Charted, Note, ignore
+from navmcp_edge.core.recorded_events import Charted, EventSink, ignore
 from navmcp_edge.core.records import Instance, Keyframe, Place
-from navmcp_edge.mapping.floorplan import Floorplan, Surveyor
+from navmcp_edge.mapping.floorplan import Floorplan, RoomSegmenter
 from navmcp_edge.mapping.occupancy import OccupancyMap
 from navmcp_edge.mapping.roadmap import Roadmap
 from navmcp_edge.perception.objects import ObjectMap
@@ -32,7 +32,7 @@ _ABOUT_M = np.array(list(itertools.product((-0.3, 0, 0.3), repeat=2)))
 
 
 @dataclass(frozen=True, eq=False)
-class Chart:
+class MapSnapshot:
     """A floor plan with its rooms named and its objects placed, made with the robot at `pose`."""
 
     pose: Pose
@@ -105,36 +105,36 @@ class Chart:
         ]
 
 
-class Atlas:
-    def __init__(self, profile: RobotProfile, epoch: str, first_instance: int, note: Note = ignore) -> None:
-        self.epoch, self._note, self._profile = epoch, note, profile
-        self.map = OccupancyMap(profile)
+class SemanticMap:
+    def __init__(self, profile: RobotProfile, epoch: str, first_instance: int, emit: EventSink = ignore) -> None:
+        self.epoch, self._emit, self._profile = epoch, emit, profile
+        self.occupancy = OccupancyMap(profile)
         self.objects = ObjectMap(epoch, first_instance)
         self.signs = SignMap()
         self.named: tuple[NamedPlace, ...] = ()
         """The operator's places. Each gives its name to the room that it is in."""
-        self.latest: Chart | None = None
-        """For drawing, since a survey made only to be looked at would change the next one."""
-        self._surveyor = Surveyor(profile)
-        self._surveying = threading.Lock()
+        self.latest: MapSnapshot | None = None
+        """For drawing, since a snapshot made only to be looked at would change the next one."""
+        self._segmenter = RoomSegmenter(profile)
+        self._segmenting = threading.Lock()
 
     def begin_mission(self) -> None:
         """Keep the map and the rooms, but nothing seen before counts as seen now."""
-        self.map.forget_examined()
+        self.occupancy.forget_examined()
         self.objects.age()
         self.signs.age()
 
-    def chart(self, pose: Pose, avoid_rooms: tuple[str, ...] = ()) -> Chart:
-        """Survey the map afresh. Nothing in a room to avoid is reachable in the result."""
-        with self._surveying:
-            grid = self.map.snapshot()
-            self._note(Charted(pose, avoid_rooms))
-            chart = self.latest = self._furnish(self._surveyor.survey(grid, pose), pose)
-            if (closed := keep_out(chart, avoid_rooms, grid)) is not None:
-                chart = self._furnish(self._surveyor.survey(grid, pose, closed), pose)
-        return chart
+    def snapshot(self, pose: Pose, avoid_rooms: tuple[str, ...] = ()) -> MapSnapshot:
+        """Segment the map afresh. Nothing in a room to avoid is reachable in the result."""
+        with self._segmenting:
+            grid = self.occupancy.snapshot()
+            self._emit(Charted(pose, avoid_rooms))
+            snapshot = self.latest = self._furnish(self._segmenter.segment(grid, pose), pose)
+            if (closed := keep_out(snapshot, avoid_rooms, grid)) is not None:
+                snapshot = self._furnish(self._segmenter.segment(grid, pose, closed), pose)
+        return snapshot
 
-    def _furnish(self, plan: Floorplan, pose: Pose) -> Chart:
+    def _furnish(self, plan: Floorplan, pose: Pose) -> MapSnapshot:
         contents: dict[int | None, list[Instance]] = {}
         for instance in self.objects.instances:
             viewpoint = instance.best.viewpoint.xy if instance.sightings else None
@@ -156,10 +156,10 @@ class Atlas:
         exposures, start = self.signs.exposures, self.signs.start
         ways = Roadmap(plan.grid, self._profile, start) if exposures and start else None
         signs = self.signs.located(plan, places, ways)
-        return Chart(pose, plan, tuple(instances), places, votes, self.named, signs, exposures, ways)
+        return MapSnapshot(pose, plan, tuple(instances), places, votes, self.named, signs, exposures, ways)
 
 
-def keep_out(chart: Chart, avoid_rooms: tuple[str, ...], grid: Grid) -> Mask | None:
+def keep_out(snapshot: MapSnapshot, avoid_rooms: tuple[str, ...], grid: Grid) -> Mask | None:
     """The cells of the rooms to stay out of. The one that the robot is in stays open, or it could never leave."""
-    rooms = [room for room in chart.rooms_named(avoid_rooms) if room != chart.here]
-    return np.asarray(chart.plan.room_mask(rooms, grid)) if rooms else None
+    rooms = [room for room in snapshot.rooms_named(avoid_rooms) if room != snapshot.here]
+    return np.asarray(snapshot.plan.room_mask(rooms, grid)) if rooms else None

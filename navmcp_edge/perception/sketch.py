@@ -10,31 +10,31 @@ import numpy as np
 from navmcp_edge.core.geometry import Mask, Point, Pose
 from navmcp_edge.core.marks import Fence, NamedPlace
 from navmcp_edge.core.records import Json
-from navmcp_edge.perception.semantic_map import Atlas
+from navmcp_edge.perception.semantic_map import SemanticMap
 
 _STRAIGHTEN_CELLS = 0.9
 _SPECK = np.ones((3, 3), np.uint8)
 
 
-def sketch(atlas: Atlas, pose: Pose, path: Sequence[Point]) -> Json:
-    """Changes nothing in the atlas, and may be called from any thread.
+def sketch(semantic_map: SemanticMap, pose: Pose, path: Sequence[Point]) -> Json:
+    """Changes nothing in the map, and may be called from any thread.
 
     An outline is a flat list of column, row, column, row ... of the cells along its edge. All else is in metres.
     """
-    grid, chart = atlas.map.snapshot(), atlas.latest
+    grid, snapshot = semantic_map.occupancy.snapshot(), semantic_map.latest
     floor = _filled(grid.free)
     rooms = [
         {
-            "name": chart.places[room.id].name,
+            "name": snapshot.places[room.id].name,
             "at": _rounded(room.centre),
             "area_m2": round(room.area_m2, 1),
             "coverage": round(room.coverage, 2),
-            "outlines": _outlines(chart.plan.room_mask([room.id], grid), holes=False),
+            "outlines": _outlines(snapshot.plan.room_mask([room.id], grid), holes=False),
         }
-        for room in (chart.plan.rooms if chart else ())
-        if chart
+        for room in (snapshot.plan.rooms if snapshot else ())
+        if snapshot
     ]
-    return sketch_of_marks(pose, grid.fences, atlas.named) | {
+    return sketch_of_marks(pose, grid.fences, semantic_map.named) | {
         "origin": _rounded(grid.origin),
         "cell_m": grid.cell_m,
         "floor": _outlines(floor),
@@ -42,10 +42,10 @@ def sketch(atlas: Atlas, pose: Pose, path: Sequence[Point]) -> Json:
         "obstacles": _outlines(grid.blocked),
         "walls": _outlines(grid.wall & ~grid.free),
         "rooms": rooms,
-        "frontiers": [_rounded(edge.point) for edge in chart.plan.frontiers] if chart else [],
+        "frontiers": [_rounded(edge.point) for edge in snapshot.plan.frontiers] if snapshot else [],
         "objects": [
             {"id": thing.id, "label": thing.label, "status": thing.status, "at": _rounded(thing.position[:2])}
-            for thing in atlas.objects.instances
+            for thing in semantic_map.objects.instances
             if thing.status != "rejected"
         ],
         "path": [_rounded(point) for point in path],

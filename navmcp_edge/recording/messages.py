@@ -1,4 +1,4 @@
-"""The messages that stand for a cue: those for a person to look at, and last the one that a replay reads."""
+"""The messages that stand for an event: those for a person to look at, and last the one that a replay reads."""
 
 from __future__ import annotations
 
@@ -35,15 +35,15 @@ class Messages:
     def time_ns(self, t: float) -> int:
         return self._origin_ns + round(t * 1e9)
 
-    def of(self, t: float, cue: recorded_events.Cue) -> list[Message]:
-        messages = list(self._for_people(t, cue))
-        if not isinstance(cue, recorded_events.Sent):
-            kind, fields = packing.pack(cue)
+    def of(self, t: float, event: recorded_events.RecordedEvent) -> list[Message]:
+        messages = list(self._for_people(t, event))
+        if not isinstance(event, recorded_events.Sent):
+            kind, fields = packing.pack(event)
             messages.append(self._message(topics.REPLAY, t, kind=kind, fields=_as_text(fields)))
         return messages
 
-    def _for_people(self, t: float, cue: recorded_events.Cue) -> Iterator[Message]:
-        match cue:
+    def _for_people(self, t: float, event: recorded_events.RecordedEvent) -> Iterator[Message]:
+        match event:
             case recorded_events.Ticked(state, walked_m, guard):
                 yield self._message("/guard", t, **asdict(guard))
                 if self._reason != guard.reason and (guard.held or not guard.reason):
@@ -52,11 +52,11 @@ class Messages:
                 if state:
                     yield from self._body(state, walked_m)
             case recorded_events.Sent():
-                yield self._message("/command", t, **asdict(cue))
+                yield self._message("/command", t, **asdict(event))
             case recorded_events.Sensed(frame):
                 yield from self._depth(frame)
             case recorded_events.Shown():
-                yield from self._view(cue)
+                yield from self._view(event)
             case recorded_events.Began(mission, question, choices):
                 yield self._message("/mission/question", t, mission=mission, question=question, choices=choices)
                 yield self._log(t, "mission", question)
@@ -105,14 +105,14 @@ class Messages:
         yield _with_data(self._message(topics.DEPTH, frame.t, frame_id="depth", **layout), data)
 
     def _view(self, shown: recorded_events.Shown) -> Iterator[Message]:
-        view, topic = shown.view, packing.picture_topic(shown.cue)
+        view, topic = shown.view, packing.picture_topic(shown.event)
         yield from self._depth(view.depth)
         yield from self._optics(topic, "colour", view.t, view.intrinsics, view.to_body)
         kind, data = packing.encode_picture(shown)
         yield _with_data(self._message(topic, view.t, frame_id="colour", format=kind), data)
-        if isinstance(shown.cue, recorded_events.Examined):
+        if isinstance(shown.event, recorded_events.Examined):
             yield self._boxes(
-                view.t, view.intrinsics, [(f"{s.label} {s.score:.2f}", s.box) for s in shown.cue.sightings]
+                view.t, view.intrinsics, [(f"{s.label} {s.score:.2f}", s.box) for s in shown.event.sightings]
             )
 
     def _optics(self, topic: str, name: str, t: float, lens: Intrinsics, to_body: Floats) -> Iterator[Message]:

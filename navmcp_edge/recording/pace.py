@@ -6,7 +6,7 @@ import math
 from collections import deque
 
 from navmcp_edge.core.geometry import Pose, wrap
-from navmcp_edge.core.recorded_events import Began, Cue, Ended, Mapped, Sensed, Ticked
+from navmcp_edge.core.recorded_events import Began, Ended, Mapped, RecordedEvent, Sensed, Ticked
 
 FILM_S = 0.2
 """Between colour pictures. Turned by the remote at 2 rad/s, the robot still gives one for every 30 degrees."""
@@ -19,7 +19,7 @@ _EARLY_S = 0.02
 
 
 class Pace:
-    """Touches only memory. Each kind of cue comes from one thread, and each thread writes only its own fields."""
+    """Touches only memory. Each kind of event comes from one thread, and each thread writes only its own fields."""
 
     def __init__(self) -> None:
         self._in_mission = False
@@ -28,10 +28,10 @@ class Pace:
         self._moved_t = self._ticked_t = self._sensed_t = self._filmed_t = self._still_t = -math.inf
         self._frames: deque[float] = deque(maxlen=16)
 
-    def keeps(self, t: float, cue: Cue) -> bool:
-        match cue:
+    def keeps(self, t: float, event: RecordedEvent) -> bool:
+        match event:
             case Began() | Ended():
-                self._in_mission = isinstance(cue, Began)
+                self._in_mission = isinstance(event, Began)
             case Ticked(state, _, guard):
                 if state and _apart(state.pose, self._pose):
                     self._pose, self._moved_t = state.pose, t

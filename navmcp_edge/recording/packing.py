@@ -1,4 +1,4 @@
-"""Cues as JSON, and back. A frame's pixels are not in it: they go just before it, on topics that Foxglove shows."""
+"""Events as JSON, and back. A frame's pixels are not in it: they go just before it, on topics that Foxglove shows."""
 
 from __future__ import annotations
 
@@ -13,26 +13,28 @@ from pydantic import TypeAdapter
 
 from navmcp_edge.core import recorded_events
 from navmcp_edge.core.geometry import Floats, Pose
-from navmcp_edge.core.recorded_events import Cue, Filmed, Sensed, Shown
+from navmcp_edge.core.recorded_events import Filmed, RecordedEvent, Sensed, Shown
 from navmcp_edge.core.records import Json
 from navmcp_edge.core.sensing import DepthFrame, Image, Intrinsics, View
 from navmcp_edge.recording.topics import COLOUR, DEPTH, EXAMINED
 
 _KINDS = {
-    name: kind for name, kind in vars(recorded_events).items() if isinstance(kind, type) and issubclass(kind, Cue)
+    name: kind
+    for name, kind in vars(recorded_events).items()
+    if isinstance(kind, type) and issubclass(kind, RecordedEvent)
 }
 _JPEG_QUALITY = 85
 _MILLIMETRES = np.dtype("<u2")
 
 
-def picture_topic(cue: Cue) -> str:
-    return COLOUR if isinstance(cue, Filmed) else EXAMINED
+def picture_topic(event: RecordedEvent) -> str:
+    return COLOUR if isinstance(event, Filmed) else EXAMINED
 
 
 def encode_picture(shown: Shown) -> tuple[str, bytes]:
     """Its format and its bytes. What a model was shown is kept without loss, or a replay would score it otherwise."""
     bgr = cv2.cvtColor(shown.view.rgb, cv2.COLOR_RGB2BGR)
-    if isinstance(shown.cue, Filmed):
+    if isinstance(shown.event, Filmed):
         return "jpeg", cv2.imencode(".jpg", bgr, (cv2.IMWRITE_JPEG_QUALITY, _JPEG_QUALITY))[1].tobytes()
     return "png", cv2.imencode(".png", bgr)[1].tobytes()
 
@@ -43,21 +45,21 @@ def encode_depth(range_m: Floats) -> bytes:
     return np.where((millimetres > 0) & (millimetres < 2**16), millimetres, 0).astype(_MILLIMETRES).tobytes()
 
 
-def pack(cue: Cue) -> tuple[str, Json]:
+def pack(event: RecordedEvent) -> tuple[str, Json]:
     """Its kind and its fields."""
-    match cue:
+    match event:
         case Sensed(frame):
             fields = _place(frame)
         case Shown(view, still, inner):
             optics = {"lens": asdict(view.intrinsics), "to_body": view.to_body.tolist()}
             fields = optics | {"depth": _place(view.depth), "still": still, "cue": pack(inner)}
         case _:
-            fields = asdict(cue)
-    return type(cue).__name__, fields
+            fields = asdict(event)
+    return type(event).__name__, fields
 
 
-def unpack(kind: str, fields: Json, pixels: Mapping[str, bytes]) -> Cue:
-    """`pixels` has the latest of each image topic. A kind that only a later version knows becomes a bare `Cue`."""
+def unpack(kind: str, fields: Json, pixels: Mapping[str, bytes]) -> RecordedEvent:
+    """`pixels` has the latest of each image topic. A kind from a later version becomes a bare `RecordedEvent`."""
     if kind == Sensed.__name__:
         return Sensed(_frame(fields, pixels[DEPTH]))
     if kind == Shown.__name__:
@@ -68,11 +70,11 @@ def unpack(kind: str, fields: Json, pixels: Mapping[str, bytes]) -> Cue:
         depth = _frame(fields["depth"], pixels[DEPTH])
         view = View(cast(Image, rgb), Intrinsics(**fields["lens"]), np.array(fields["to_body"]), depth)
         return Shown(view, fields["still"], inner)
-    return _adapter(kind).validate_python(fields) if kind in _KINDS else Cue()
+    return _adapter(kind).validate_python(fields) if kind in _KINDS else RecordedEvent()
 
 
 @cache
-def _adapter(kind: str) -> TypeAdapter[Cue]:
+def _adapter(kind: str) -> TypeAdapter[RecordedEvent]:
     return TypeAdapter(_KINDS[kind])
 
 

@@ -16,7 +16,7 @@ from zstandard import ZstdError
 
 from navmcp_edge.core.errors import BadInput
 from navmcp_edge.core.profile import RobotProfile
-from navmcp_edge.core.recorded_events import Began, Closed, Cue, Ended, Lost, NewMap, RecordedMission, Shown
+from navmcp_edge.core.recorded_events import Began, Closed, Ended, Lost, NewMap, RecordedEvent, RecordedMission, Shown
 from navmcp_edge.recording import topics
 from navmcp_edge.recording.epochs import Epochs
 from navmcp_edge.recording.packing import unpack
@@ -32,7 +32,7 @@ class Contents:
     missions: tuple[RecordedMission, ...]
     views: int
     lost: int
-    """Cues that the recorder had to leave out."""
+    """Events that the recorder had to leave out."""
     closed: Closed | None
     """None if it was cut off, or is damaged from some point on."""
 
@@ -75,13 +75,13 @@ class Recording:
                     closed = last
         return Contents(tuple(missions), views, lost, closed)
 
-    def cues(self) -> Iterator[tuple[float, Cue]]:
+    def events(self) -> Iterator[tuple[float, RecordedEvent]]:
         """In their order, each with its seconds from the start."""
         epochs = Epochs()
         for t, kind, fields, images in self._entries():
             yield t, epochs.apart(self._unpack(kind, fields, images))
 
-    def _unpack(self, kind: str, fields: str, images: dict[str, bytes]) -> Cue:
+    def _unpack(self, kind: str, fields: str, images: dict[str, bytes]) -> RecordedEvent:
         try:
             pixels = {topic: base64.b64decode(json.loads(message)["data"]) for topic, message in images.items()}
             return unpack(kind, json.loads(fields), pixels)

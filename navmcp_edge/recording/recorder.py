@@ -1,4 +1,4 @@
-"""Takes cues from the runtime, and films. On the real clock it has threads of its own, and drops rather than waits."""
+"""Takes events from the runtime, and films. On the real clock it has its own threads, and drops rather than waits."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from navmcp_edge.core.ports import Camera, Robot
-from navmcp_edge.core.recorded_events import Cue, Filmed, Lost, Sensed, Shown
+from navmcp_edge.core.recorded_events import Filmed, Lost, RecordedEvent, Sensed, Shown
 from navmcp_edge.recording.folder import Destination
 from navmcp_edge.recording.pace import FILM_S, Pace
 from navmcp_edge.recording.scribe import Scribe
@@ -22,7 +22,7 @@ _log = logging.getLogger(__name__)
 
 MAX_WAITING_BYTES = 64 * 10**6
 _FRAMES_SHARE = 0.75
-"""Of that. The rest is kept for the small cues, which say why things happened."""
+"""Of that. The rest is kept for the small events, which say why things happened."""
 _SMALL_BYTES = 1000
 _CLOSE_S = 5.0
 
@@ -31,15 +31,15 @@ class Recorder:
     def __init__(
         self, destination: Destination, robot: Robot, engine: str, clock: Callable[[], float], *, threads: bool
     ) -> None:
-        """Without `threads`, for a virtual clock, a cue is written as it comes: that takes no time and loses none."""
+        """Without `threads`, for a virtual clock, each event is written as it comes, so none is lost."""
         # No setting but the robot's profile goes in, so that no key or token can.
         about = {"format": FORMAT, "version": version("navmcp-edge"), "robot": robot.name, "engine": engine}
         about["profile"] = robot.profile.model_dump_json()
         self._scribe = Scribe(destination, about, time.time_ns() - round(clock() * 1e9), clock())
         self._clock, self._pace = clock, Pace()
         self._camera: Camera | None = robot.spare_camera()
-        self.robot = tapped(robot, self.note)
-        self._waiting: queue.SimpleQueue[tuple[float, Cue, int] | None] = queue.SimpleQueue()
+        self.robot = tapped(robot, self.emit)
+        self._waiting: queue.SimpleQueue[tuple[float, RecordedEvent, int] | None] = queue.SimpleQueue()
         self._waiting_bytes = self._lost = 0
         self._counting, self._closing = threading.Lock(), threading.Event()
         works = (self._keep_filming, self._keep_writing) if threads else ()
@@ -52,15 +52,15 @@ class Recorder:
         """Of the latest file."""
         return self._scribe.path
 
-    def note(self, cue: Cue) -> None:
+    def emit(self, event: RecordedEvent) -> None:
         t = self._clock()
-        if self._scribe.ended or self._closing.is_set() or not self._pace.keeps(t, cue):
+        if self._scribe.ended or self._closing.is_set() or not self._pace.keeps(t, event):
             return
         if self._threads:
-            self._post(t, cue)
+            self._post(t, event)
             return
-        self._scribe.write(t, cue)
-        if isinstance(cue, Sensed):  # A timer of its own would reorder the loop's, and so change a seeded run.
+        self._scribe.write(t, event)
+        if isinstance(event, Sensed):  # A timer of its own would reorder the loop's, and so change a seeded run.
             self._film()
 
     def close(self) -> None:
@@ -73,19 +73,19 @@ class Recorder:
         if not self._threads:
             self._scribe.close(self._clock())
 
-    def _post(self, t: float, cue: Cue) -> None:
-        size = _size(cue)
+    def _post(self, t: float, event: RecordedEvent) -> None:
+        size = _size(event)
         with self._counting:
             if self._waiting_bytes + size > MAX_WAITING_BYTES * (_FRAMES_SHARE if size > _SMALL_BYTES else 1):
                 self._lost += 1
                 return
             self._waiting_bytes += size
-        self._waiting.put((t, cue, size))
+        self._waiting.put((t, event, size))
 
     def _keep_writing(self) -> None:
         while (item := self._waiting.get()) is not None:
-            t, cue, size = item
-            self._scribe.write(t, cue)
+            t, event, size = item
+            self._scribe.write(t, event)
             with self._counting:
                 self._waiting_bytes -= size
                 lost, self._lost = self._lost, 0
@@ -110,11 +110,11 @@ class Recorder:
             self._camera = None
             return
         if view:
-            self.note(Shown(view, still, Filmed()))
+            self.emit(Shown(view, still, Filmed()))
 
 
-def _size(cue: Cue) -> int:
-    match cue:
+def _size(event: RecordedEvent) -> int:
+    match event:
         case Sensed(frame):
             return frame.range_m.nbytes
         case Shown(view):

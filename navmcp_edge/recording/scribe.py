@@ -1,4 +1,4 @@
-"""Writes cues to one file after another. Whatever goes wrong ends the recording, and never the run."""
+"""Writes events to one file after another. Whatever goes wrong ends the recording, and never the run."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 
 from navmcp_edge.core.errors import BadInput
-from navmcp_edge.core.recorded_events import Closed, Cue
+from navmcp_edge.core.recorded_events import Closed, RecordedEvent
 from navmcp_edge.recording.file import RecordingFile
 from navmcp_edge.recording.folder import Destination
 from navmcp_edge.recording.messages import Messages
@@ -38,11 +38,11 @@ class Scribe:
     def ended(self) -> bool:
         return self._file is None
 
-    def write(self, t: float, cue: Cue) -> None:
+    def write(self, t: float, event: RecordedEvent) -> None:
         if self._file is None:
             return
         try:
-            self._write(self._file, t, cue)
+            self._write(self._file, t, event)
         except Exception as error:
             _log.warning("The recording %s ends here, and the robot goes on: %s", self.path, error)
             file, self._file = self._file, None
@@ -56,8 +56,8 @@ class Scribe:
         except OSError as error:
             _log.warning("The end of the recording %s could not be written: %s", self.path, error)
 
-    def _write(self, file: RecordingFile, t: float, cue: Cue) -> None:
-        messages = self._messages.of(t, cue)
+    def _write(self, file: RecordingFile, t: float, event: RecordedEvent) -> None:
+        messages = self._messages.of(t, event)
         if not file.has_room(messages):
             file.flush()  # Compressed, what was waiting takes less.
         if not file.has_room(messages):

@@ -9,7 +9,7 @@ from collections.abc import Callable
 
 from navmcp_edge.core.geometry import STILL, Twist
 from navmcp_edge.core.profile import RobotProfile
-from navmcp_edge.robot.sport import NO_REPLY, NOT_SENT, Link
+from navmcp_edge.robot.sport import NO_REPLY, NOT_SENT, SportLink
 
 log = logging.getLogger(__name__)
 
@@ -37,7 +37,7 @@ class Commands:
     The zero Move also follows any Move that was already on its way, which StopMove alone might overtake.
     """
 
-    def __init__(self, link: Link, profile: RobotProfile, clock: Callable[[], float]) -> None:
+    def __init__(self, link: SportLink, profile: RobotProfile, clock: Callable[[], float]) -> None:
         self._link, self._profile, self._clock = link, profile, clock
         self._changed = threading.Condition()
         self._permitted = self._closing = False

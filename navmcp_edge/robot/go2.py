@@ -18,7 +18,7 @@ from navmcp_edge.robot.health import Health
 from navmcp_edge.robot.odometry import Odometry
 from navmcp_edge.robot.remote import Remote
 from navmcp_edge.robot.reports import Handset, Motion, Posture, Vitals
-from navmcp_edge.robot.sport import NO_REPLY, OK, UNSUPPORTED, Link, Request
+from navmcp_edge.robot.sport import NO_REPLY, OK, UNSUPPORTED, Request, SportLink
 
 FRESH_S = 0.5
 """Ten reports."""
@@ -46,7 +46,9 @@ _REFUSALS: dict[Event, str] = {
 class Go2:
     """`state`, `move`, `tilt` and `stop` touch only memory. It sends no motion until `prepare` has succeeded."""
 
-    def __init__(self, link: Link, profile: RobotProfile, settings: Go2Settings, clock: Callable[[], float]) -> None:
+    def __init__(
+        self, link: SportLink, profile: RobotProfile, settings: Go2Settings, clock: Callable[[], float]
+    ) -> None:
         self._link, self._clock = link, clock
         self._lock = threading.RLock()
         self._preparing = threading.Lock()

@@ -23,12 +23,12 @@ def shrink_depth(steps: NDArray[np.uint16], step_m: float, lens: Intrinsics, wid
     # Taking one off wraps unknown pixels round to the far end, out of the way.
     ordered = np.sort(squares.reshape(rows, columns, -1) - np.uint16(1), axis=-1)
     known = (ordered < _SATURATED - 1).sum(axis=-1)
-    witnesses = min(2, side)
-    near_m = (ordered[..., witnesses - 1].astype(np.float32) + 1) * np.float32(step_m)
+    distinct_readings = min(2, side)
+    near_m = (ordered[..., distinct_readings - 1].astype(np.float32) + 1) * np.float32(step_m)
     middle = np.take_along_axis(ordered, (known // 2)[..., None], axis=-1)[..., 0]
     middle_m = (middle.astype(np.float32) + 1) * np.float32(step_m)
     range_m = np.where(middle_m - near_m > 0.02 + 5 * NOISE_PER_M2 * near_m**2, near_m, middle_m)
-    range_m[known < witnesses] = 0
+    range_m[known < distinct_readings] = 0
     return range_m, _scaled(lens, (columns, rows), 1 / side, 1 / side)
 
 

@@ -1,4 +1,4 @@
-"""A scout that withholds what the ablations switch off. The ledger still gets everything; planner and gate do not."""
+"""A mission robot that withholds what the ablations switch off. The ledger still gets everything."""
 
 from __future__ import annotations
 
@@ -9,14 +9,14 @@ from navmcp_edge.agent.gate.check import Refusal
 from navmcp_edge.core.ablations import Ablation, in_effect
 from navmcp_edge.core.intent import Done, Intent, Trip
 from navmcp_edge.core.records import Instance, Keyframe, Place
-from navmcp_edge.perception.semantic_map import Chart
-from navmcp_edge.runtime.mission_robot import RobotScout
+from navmcp_edge.perception.semantic_map import MapSnapshot
+from navmcp_edge.runtime.mission_robot import MissionRobot
 
 _SPARSE_EVERY = 4
 """Of a walk's keyframes, one in this many is reported."""
 
 
-class AblatedScout(RobotScout):
+class AblatedRobot(MissionRobot):
     @cached_property
     def _off(self) -> frozenset[Ablation]:
         return in_effect(self._evidence.brief.ablations)
@@ -50,8 +50,8 @@ class AblatedScout(RobotScout):
         await self.commit_findings()
         return keyframe
 
-    async def commit_findings(self) -> Chart:
-        chart, evidence = await super().commit_findings(), self._evidence
+    async def commit_findings(self) -> MapSnapshot:
+        snapshot, evidence = await super().commit_findings(), self._evidence
         instances = list(evidence.instances.values())
         if not self._off.isdisjoint(("final-view-only", "sparse-keyframes", "no-cross-call-state")):
             instances = [known for instance in instances if (known := self._as_reported(instance)).sightings]
@@ -59,7 +59,7 @@ class AblatedScout(RobotScout):
         if "no-instance-merging" in self._off:
             instances = [part for instance in instances if instance.id > 0 for part in _unmerged(instance)]
         evidence.instances = {instance.id: instance for instance in instances}
-        return chart
+        return snapshot
 
     def _offer(self, keyframe: Keyframe, news: float) -> None:
         if "no-journey-analysis" not in self._off:
@@ -80,7 +80,7 @@ class AblatedScout(RobotScout):
             self._evidence.open_goals.clear()
         if "episodic" in self._off:
             await self.reset()
-            await self._lanes.run("evidence", self._atlas.begin_mission)
+            await self._lanes.run("evidence", self._semantic_map.begin_mission)
 
     def _as_reported(self, instance: Instance) -> Instance:
         return replace(instance, sightings=tuple(s for s in instance.sightings if s.keyframe in self._reported))

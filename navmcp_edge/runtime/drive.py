@@ -18,7 +18,7 @@ from navmcp_edge.core.geometry import STILL
 from navmcp_edge.core.marks import Fence, KeepOutLine
 from navmcp_edge.core.motion import Situation, Waypoints
 from navmcp_edge.core.ports import Lanes, Robot
-from navmcp_edge.core.recorded_events import Note, ignore
+from navmcp_edge.core.recorded_events import EventSink, ignore
 from navmcp_edge.core.scan import Scan
 from navmcp_edge.core.sensing import DepthFrame
 from navmcp_edge.mapping.range_scan import scan_depth
@@ -39,8 +39,8 @@ _MOVED_M, _MOVED_RAD = 0.02, 0.02
 class Drive:
     """Owns the body while `run` runs. Call its methods from the loop's thread only."""
 
-    def __init__(self, robot: Robot, lanes: Lanes, on_scan: Callable[[Scan], None], note: Note = ignore) -> None:
-        self._robot, self._lanes, self._on_scan, self._note = robot, lanes, on_scan, note
+    def __init__(self, robot: Robot, lanes: Lanes, on_scan: Callable[[Scan], None], emit: EventSink = ignore) -> None:
+        self._robot, self._lanes, self._on_scan, self._emit = robot, lanes, on_scan, emit
         self._controller = Controller(robot.profile)
         self._mailbox: Callable[[], None] | None = None
         self._must_stop = False
@@ -164,7 +164,7 @@ class Drive:
             elif self.armed and repeats >= 0:
                 self._mailbox = partial(self._robot.body.move, command)
                 self._posted.set()
-            self._note(self._controller.account())
+            self._emit(self._controller.account())
             self.last_tick_t = now
             self.ticks_t.append(now)
 
@@ -195,7 +195,7 @@ class Drive:
                 scan = await self._lanes.run("map", partial(scan_depth, frame, self._robot.profile))
                 if self._listen().see(scan):
                     self.scans_t.append(asyncio.get_running_loop().time())
-                    scan = replace(scan, traces=self._controller.courtesy.traces(scan.t))
+                    scan = replace(scan, traces=self._controller.pedestrians.traces(scan.t))
                     await self._lanes.run("map", partial(self._on_scan, scan))
 
 

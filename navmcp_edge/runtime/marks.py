@@ -141,8 +141,11 @@ class Marks:
     async def _apply(self) -> None:
         """The guard is told first: a line holds from the next tick, however slow the disk is."""
         self._runtime.drive.keep_out(self.epoch, tuple(self.lines.values()))
-        if (atlas := self._runtime.atlas) and atlas.epoch == self.epoch:
-            atlas.named, atlas.map.fences = tuple(self.places.values()), self._runtime.drive.fences()
+        if (semantic_map := self._runtime.semantic_map) and semantic_map.epoch == self.epoch:
+            semantic_map.named, semantic_map.occupancy.fences = (
+                tuple(self.places.values()),
+                self._runtime.drive.fences(),
+            )
         async with self._saving:
             await asyncio.to_thread(self._save, self.lost.plus(self._held()))
 

@@ -22,7 +22,7 @@ from navmcp_edge.core.recorded_events import Called, Ended, Returned
 from navmcp_edge.core.records import Answer, ToolCall, Turn
 from navmcp_edge.core.result import Outcome, Result
 from navmcp_edge.runtime.drive import Drive
-from navmcp_edge.runtime.mission_robot import Halted, RobotScout
+from navmcp_edge.runtime.mission_robot import Halted, MissionRobot
 from navmcp_edge.runtime.parts import Parts
 
 T = TypeVar("T")
@@ -41,11 +41,11 @@ class MissionOver(Exception):
 
 class Mission:
     def __init__(
-        self, parts: Parts, drive: Drive, scout: RobotScout, evidence: Evidence, report: Callable[[str], None]
+        self, parts: Parts, drive: Drive, robot: MissionRobot, evidence: Evidence, report: Callable[[str], None]
     ) -> None:
-        self.evidence, self.scout = evidence, scout
+        self.evidence, self.robot = evidence, robot
         self._parts, self._drive, self._report = parts, drive, report
-        self._toolbox = Toolbox(evidence, scout, may_show_pictures=parts.settings.planner.send_pictures)
+        self._toolbox = Toolbox(evidence, robot, may_show_pictures=parts.settings.planner.send_pictures)
         self._from_m, self._from_held_s = drive.walked_m - evidence.walked_before_m, drive.held_s
         self.calling: ToolCall | None = None
         """The call in progress."""
@@ -56,7 +56,7 @@ class Mission:
         self._closing = asyncio.Lock()
         self._from_bytes = self._policy_bytes()
         self._go_back = parts.settings.mission.return_to_start
-        scout.walk_until_s = evidence.brief.time_limit_s - min(_WRAP_UP_S, evidence.time_left_s / 4)
+        robot.walk_until_s = evidence.brief.time_limit_s - min(_WRAP_UP_S, evidence.time_left_s / 4)
 
     @property
     def over(self) -> bool:
@@ -68,9 +68,15 @@ class Mission:
         return self._result is not None
 
     async def begin(self) -> None:
-        await self.scout.seek(labels_asked(self.evidence.question))
-        scout = self.scout
-        for work in (scout.observer.run, scout.narrator.run, scout.tracer.run, scout.keep_committing, self._time_out):
+        await self.robot.seek(labels_asked(self.evidence.question))
+        robot = self.robot
+        for work in (
+            robot.observer.run,
+            robot.summarizer_worker.run,
+            robot.tracer.run,
+            robot.keep_committing,
+            self._time_out,
+        ):
             self._background.append(asyncio.ensure_future(work()))
             self._background[-1].add_done_callback(self.watch)
 
@@ -107,20 +113,20 @@ class Mission:
     async def call(self, call: ToolCall, planner: str) -> Turn:
         """Take one turn. Raises `MissionOver` if the mission ends first. Cancelling it halts the robot."""
         self._report(_in_words(call))
-        self._parts.note(Called(planner, call.tool, call.arguments))
+        self._parts.emit(Called(planner, call.tool, call.arguments))
         self.calling = call
         try:
             turn = await self._unless_over(self._toolbox.run(call, planner))
         finally:
             self.calling = None
-        self._parts.note(Returned(turn.number, turn.result))
+        self._parts.emit(Returned(turn.number, turn.result))
         if "error" in turn.result:
             self._report(f"refused: {turn.result['error']}")
         if answer := self._toolbox.answer:
             self._end(*(("answered", "evidence_found") if answer.supported else ("unknown", self._why_unknown())), "")
         elif turn.number >= self._parts.settings.mission.max_turns:
             self._end("unknown", "turn_limit", "I ran out of turns")
-        elif turn.started_s >= self.scout.walk_until_s and turn.result.get("stop_reason") == "budget":
+        elif turn.started_s >= self.robot.walk_until_s and turn.result.get("stop_reason") == "budget":
             self._end(*_OUT_OF_TIME)
         return turn
 
@@ -134,10 +140,10 @@ class Mission:
                     task.cancel()
                 await asyncio.gather(*self._background, return_exceptions=True)
                 result = await self._commit(planner, uplink_bytes)
-                self._parts.note(Ended(result.as_json()))
+                self._parts.emit(Ended(result.as_json()))
                 try:
                     if self._go_back and self._drive.armed:
-                        await self.scout.go_back()
+                        await self.robot.go_back()
                 finally:
                     self._result = result
             return self._result
@@ -147,7 +153,7 @@ class Mission:
         evidence, (status, reason, why) = self.evidence, self._ending
         if self._toolbox.answer is None:
             with suppress(NavmcpError, Halted, asyncio.TimeoutError):
-                await self.scout.commit_findings()
+                await self.robot.commit_findings()
                 if status == "unknown":  # Out of time or turns: the best supported answer, if there is one.
                     last_word = self._toolbox.run(as_call(verdict(evidence)), rules.NAME)
                     await asyncio.wait_for(last_word, max(evidence.time_left_s, _LAST_WORD_S))
@@ -173,7 +179,7 @@ class Mission:
             uplink_bytes + self._policy_bytes() - self._from_bytes,
         )
         with suppress(NavmcpError):  # An answer stands without its map.
-            await self.scout.tracer.commit()
+            await self.robot.tracer.commit()
         try:
             await self._parts.lanes.run("ledger", partial(self._parts.ledger.close_mission, result))
         except StorageError as error:

@@ -35,7 +35,7 @@ class Unavailable(NavmcpError):
     """The robot is busy, locked or unfit to walk. The same request may work later."""
 
 
-class Desk:
+class MissionManager:
     """Call its methods on the runtime's loop."""
 
     def __init__(self, built: Host, runtime: Runtime) -> None:

@@ -18,15 +18,15 @@ from navmcp_edge.core.policy import PolicyLost
 from navmcp_edge.core.recorded_events import Committed
 from navmcp_edge.core.records import Keyframe, Reading, Sighting
 from navmcp_edge.core.route import Leg, Route
-from navmcp_edge.core.targets import Wanted
+from navmcp_edge.core.targets import ObjectTarget
 from navmcp_edge.perception.outlines import outline
-from navmcp_edge.perception.semantic_map import Atlas, Chart
+from navmcp_edge.perception.semantic_map import MapSnapshot, SemanticMap
 from navmcp_edge.runtime.drive import Drive
 from navmcp_edge.runtime.observer import KeptView, Observer
 from navmcp_edge.runtime.parts import Parts
 from navmcp_edge.runtime.pilot import pilot, suits_policy
 from navmcp_edge.runtime.reader import Reader
-from navmcp_edge.runtime.summarizer_worker import Narrator
+from navmcp_edge.runtime.summarizer_worker import SummarizerWorker
 from navmcp_edge.runtime.tracer import Tracer
 
 _EXECUTOR_PERIOD_S = 0.1
@@ -40,27 +40,27 @@ class Halted(Exception):
     """The robot has been disarmed. The message is the reason."""
 
 
-class RobotScout:
+class MissionRobot:
     def __init__(
         self,
         parts: Parts,
         drive: Drive,
-        atlas: Atlas,
+        semantic_map: SemanticMap,
         kept: deque[KeptView],
         evidence: Evidence,
         report: Callable[[str], None],
     ) -> None:
         self._lanes, self._camera, self._policy = parts.lanes, parts.robot.camera, parts.policy
-        self._drive, self._atlas, self._evidence, self._report = drive, atlas, evidence, report
-        self._policy_fresh, self._note = False, parts.note
+        self._drive, self._semantic_map, self._evidence, self._report = drive, semantic_map, evidence, report
+        self._policy_fresh, self._emit = False, parts.emit
         self.start = self._situation(armed=False).pose
-        self._executor = parts.executor(atlas, self.start)
-        self.narrator = Narrator(parts, atlas.objects, evidence)
-        self.observer = Observer(parts, drive, atlas, kept, evidence, self._offer)
-        self.reader = Reader(parts, drive, atlas, self.observer, evidence)
-        atlas.signs.start = self.start
-        self.tracer = Tracer(parts, drive, atlas, evidence.mission)
-        self.chart: Chart | None = None
+        self._executor = parts.executor(semantic_map, self.start)
+        self.summarizer_worker = SummarizerWorker(parts, semantic_map.objects, evidence)
+        self.observer = Observer(parts, drive, semantic_map, kept, evidence, self._offer)
+        self.reader = Reader(parts, drive, semantic_map, self.observer, evidence)
+        semantic_map.signs.start = self.start
+        self.tracer = Tracer(parts, drive, semantic_map, evidence.mission)
+        self.snapshot: MapSnapshot | None = None
         self.walk_until_s = evidence.brief.time_limit_s
         """The mission time at which any walk is cut short."""
         self._committing = asyncio.Lock()
@@ -80,12 +80,12 @@ class RobotScout:
         await self._settle()
         await self.observer.catch_up()
         if not intent.nudge and evidence.now() < self.walk_until_s:
-            await self.narrator.flush()
-        chart = await self.commit_findings()
+            await self.summarizer_worker.flush()
+        snapshot = await self.commit_findings()
         keyframes = list(evidence.keyframes.values())[before:]
-        poses += [*(keyframe.pose for keyframe in keyframes), chart.pose]
-        rooms = await self._lanes.run("evidence", partial(chart.rooms_along, poses))
-        return Trip(done, self._drive.walked_m - from_m, chart.pose, tuple(k.id for k in keyframes), rooms)
+        poses += [*(keyframe.pose for keyframe in keyframes), snapshot.pose]
+        rooms = await self._lanes.run("evidence", partial(snapshot.rooms_along, poses))
+        return Trip(done, self._drive.walked_m - from_m, snapshot.pose, tuple(k.id for k in keyframes), rooms)
 
     async def go_back(self) -> None:
         """Walk to where the mission began. Disarming the robot ends the walk."""
@@ -105,7 +105,7 @@ class RobotScout:
         return keyframe
 
     async def read(self, keyframe: str, queries: Sequence[Query], of: Sighting | None = None) -> list[Reading]:
-        return await self.narrator.read(keyframe, queries, of)
+        return await self.summarizer_worker.read(keyframe, queries, of)
 
     async def outline(self, sighting: Sighting) -> list[tuple[float, float]]:
         cloud = self.observer.newest
@@ -116,24 +116,26 @@ class RobotScout:
         await self._lanes.run("executor", self._executor.reset)
 
     def exits(self) -> Sequence[Exit]:
-        return self.chart.exits() if self.chart else ()
+        return self.snapshot.exits() if self.snapshot else ()
 
-    async def commit_findings(self) -> Chart:
+    async def commit_findings(self) -> MapSnapshot:
         """Put the objects and the rooms, as they now stand, in the ledger."""
         async with self._committing:
-            chart = await self._lanes.run("evidence", partial(self._atlas.chart, self._situation(armed=False).pose))
-            await self.commit(chart)
-            return chart
+            snapshot = await self._lanes.run(
+                "evidence", partial(self._semantic_map.snapshot, self._situation(armed=False).pose)
+            )
+            await self.commit(snapshot)
+            return snapshot
 
-    async def commit(self, chart: Chart) -> None:
-        evidence, epoch = self._evidence, self._atlas.epoch
+    async def commit(self, snapshot: MapSnapshot) -> None:
+        evidence, epoch = self._evidence, self._semantic_map.epoch
         views = [keyframe for keyframe in evidence.keyframes.values() if keyframe.epoch == epoch]
-        into = await self._lanes.run("evidence", partial(chart.views_into_rooms, views))
-        places = [replace(place, keyframes=into.get(room, ())) for room, place in chart.places.items()]
-        await evidence.put_findings(chart.instances, places, epoch, unexplored=bool(chart.plan.frontiers))
-        await evidence.put_inscriptions([seen for sign in chart.signs for seen in sign.readings if seen.keyframe])
-        self.chart = chart
-        self._note(Committed(chart.pose))
+        into = await self._lanes.run("evidence", partial(snapshot.views_into_rooms, views))
+        places = [replace(place, keyframes=into.get(room, ())) for room, place in snapshot.places.items()]
+        await evidence.put_findings(snapshot.instances, places, epoch, unexplored=bool(snapshot.plan.frontiers))
+        await evidence.put_text_detections([seen for sign in snapshot.signs for seen in sign.readings if seen.keyframe])
+        self.snapshot = snapshot
+        self._emit(Committed(snapshot.pose))
 
     async def keep_committing(self) -> None:
         """So that a mission cut off in the middle of a long walk loses little."""
@@ -144,7 +146,7 @@ class RobotScout:
                 await self.commit_findings()
 
     def _offer(self, keyframe: Keyframe, news: float) -> None:
-        self.narrator.offer(keyframe, news)
+        self.summarizer_worker.offer(keyframe, news)
 
     async def _let_policy_steer(self, intent: Intent, until_s: float) -> Done | None:
         """None if the executor must take the call instead."""
@@ -171,11 +173,11 @@ class RobotScout:
             self._drive.halt()
         return await self._confirm(intent.wanted) if done.reason == "arrived" and intent.wanted else done
 
-    async def _confirm(self, wanted: Wanted) -> Done:
+    async def _confirm(self, wanted: ObjectTarget) -> Done:
         """A policy's stop is only its opinion that it has arrived."""
         view = await self.look(still=True)
         for sighting in [s for s in self._evidence.sightings[view.id] if s.label in wanted.labels][:2]:
-            await self.narrator.inspect(sighting.instance, wanted.attributes)
+            await self.summarizer_worker.inspect(sighting.instance, wanted.attributes)
         found = [instance for instance in wanted.among((await self.commit_findings()).instances) if instance.inspected]
         if not found:
             return Done("stuck", f"the policy stopped, but no {wanted.name} is confirmed there")
@@ -209,7 +211,7 @@ class RobotScout:
             return
         await self._settle()
         await self.observer.look(still=True)
-        await self.narrator.inspect(look.instance, look.attributes)
+        await self.summarizer_worker.inspect(look.instance, look.attributes)
 
     async def _settle(self) -> None:
         until_s = self._evidence.now() + _SETTLE_S
@@ -221,7 +223,7 @@ class RobotScout:
 
     def _situation(self, *, armed: bool = True) -> Situation:
         situation = self._drive.situation()
-        if situation is None or self._drive.epoch != self._atlas.epoch:
+        if situation is None or self._drive.epoch != self._semantic_map.epoch:
             raise Halted(ODOMETRY_RESET)
         if armed and not self._drive.armed:
             raise Halted(situation.held or DISARMED)

@@ -18,7 +18,7 @@ from navmcp_edge.core.recorded_events import Examined, Shown, Sought
 from navmcp_edge.core.records import Keyframe, Sighting
 from navmcp_edge.core.sensing import View
 from navmcp_edge.core.storage import Shot
-from navmcp_edge.perception.semantic_map import Atlas
+from navmcp_edge.perception.semantic_map import SemanticMap
 from navmcp_edge.perception.sightings import Cloud, find_sightings, score_labels
 from navmcp_edge.perception.text.placing import tilt_of
 from navmcp_edge.runtime.drive import Drive
@@ -51,13 +51,13 @@ class Observer:
         self,
         parts: Parts,
         drive: Drive,
-        atlas: Atlas,
+        semantic_map: SemanticMap,
         kept: deque[KeptView],
         evidence: Evidence,
         on_keyframe: Callable[[Keyframe, float], None],
     ) -> None:
         """`on_keyframe` is also told how much is new in the keyframe."""
-        self._parts, self._drive, self._atlas, self._kept = parts, drive, atlas, kept
+        self._parts, self._drive, self._semantic_map, self._kept = parts, drive, semantic_map, kept
         self._evidence, self._on_keyframe = evidence, on_keyframe
         self._sought: tuple[str, ...] = ()
         self._examined: Pose | None = None
@@ -96,7 +96,7 @@ class Observer:
         if not fresh:
             return
         async with self._busy:
-            self._parts.note(Sought(tuple(fresh)))
+            self._parts.emit(Sought(tuple(fresh)))
             # The first are the question's own, which must never be dropped.
             known = (*self._sought, *fresh)
             self._sought = known if len(known) <= _MAX_SOUGHT else known[:4] + known[4 - _MAX_SOUGHT :]
@@ -121,14 +121,16 @@ class Observer:
 
     async def examine(self, view: View, *, still: bool = False, reason: str | None = None) -> Keyframe | None:
         """Show the detector a view, one at a time. With a `reason` it is kept, whatever is in it."""
-        lanes, evidence, objects = self._parts.lanes, self._evidence, self._atlas.objects
+        lanes, evidence, objects = self._parts.lanes, self._evidence, self._semantic_map.objects
         t, self._examined, asked = evidence.now(), view.pose, reason or ""
         kept, found = await lanes.run("detector", partial(self._detect, view, self._drive.walked_m))
         sightings, news = await lanes.run("evidence", partial(self._identify, found))
         reason = reason or self._what_is_new(view.pose, sightings, news)
         keyframe = None
         if reason:
-            keyframe = await evidence.add_keyframe(Shot(t, view.pose, self._atlas.epoch, view.rgb, reason, sightings))
+            keyframe = await evidence.add_keyframe(
+                Shot(t, view.pose, self._semantic_map.epoch, view.rgb, reason, sightings)
+            )
             sightings = evidence.sightings[keyframe.id]
         await lanes.run("evidence", partial(objects.absorb, view.t, sightings, kept.cloud))
         examined = Examined(t, kept.walked_m, asked, keyframe.id if keyframe else "", sightings)
@@ -141,15 +143,17 @@ class Observer:
 
     def _cover(self, shown: Shown) -> None:
         if tilt_of(shown.view, self._parts.robot.profile) < _SHOWS_FLOOR_RAD:
-            self._atlas.map.mark_examined(shown.view.pose)
-        self._parts.note(shown)  # From the map's lane, so that it keeps its place among the scans.
+            self._semantic_map.occupancy.mark_examined(shown.view.pose)
+        self._parts.emit(shown)  # From the map's lane, so that it keeps its place among the scans.
 
     def _what_is_new(self, pose: Pose, sightings: Sequence[Sighting], news: Sequence[float]) -> str | None:
         if first := [sighting.label for sighting, new in zip(sightings, news, strict=True) if new == 1]:
             return f"first sight of {', '.join(dict.fromkeys(first))}"
         if any(news):
             return "new viewpoint"
-        earlier = (keyframe for keyframe in self._evidence.keyframes.values() if keyframe.epoch == self._atlas.epoch)
+        earlier = (
+            keyframe for keyframe in self._evidence.keyframes.values() if keyframe.epoch == self._semantic_map.epoch
+        )
         return "new ground" if all(_apart(pose, keyframe.pose, _NEW_GROUND) for keyframe in earlier) else None
 
     def _detect(self, view: View, walked_m: float) -> tuple[KeptView, list[Sighting]]:
@@ -165,15 +169,15 @@ class Observer:
         return [replace(s, walked_m=kept.walked_m) for s in found if not only_with or s.label in only_with]
 
     def _identify(self, found: Sequence[Sighting]) -> tuple[tuple[Sighting, ...], list[float]]:
-        sightings = tuple(self._atlas.objects.identify(found))
-        return sightings, [self._atlas.objects.news(sighting) for sighting in sightings]
+        sightings = tuple(self._semantic_map.objects.identify(found))
+        return sightings, [self._semantic_map.objects.news(sighting) for sighting in sightings]
 
     def _rescore(self, views: Sequence[KeptView], labels: Sequence[str]) -> list[tuple[float, list[Sighting]]]:
         return [(view.t, found) for view in views if (found := self._sightings(view, labels))]
 
     def _hint(self, found: Sequence[tuple[float, list[Sighting]]]) -> None:
         for t, sightings in found:
-            self._atlas.objects.hint(t, sightings)
+            self._semantic_map.objects.hint(t, sightings)
 
 
 def _apart(one: Pose, other: Pose, least: tuple[float, float]) -> bool:

@@ -12,11 +12,11 @@ from navmcp_edge.core.geometry import Pose
 from navmcp_edge.core.intent import Executor
 from navmcp_edge.core.policy import Policy
 from navmcp_edge.core.ports import Detector, Lanes, Robot, Summarizer, TextReader
-from navmcp_edge.core.recorded_events import Note, ignore
+from navmcp_edge.core.recorded_events import EventSink, ignore
 from navmcp_edge.core.records import Json
 from navmcp_edge.core.settings import Settings
 from navmcp_edge.core.storage import Ledger
-from navmcp_edge.perception.semantic_map import Atlas
+from navmcp_edge.perception.semantic_map import SemanticMap
 
 
 @dataclass(frozen=True)
@@ -27,11 +27,11 @@ class Parts:
     ledger: Ledger
     detector: Detector
     summarizer: Summarizer
-    executor: Callable[[Atlas, Pose], Executor]
+    executor: Callable[[SemanticMap, Pose], Executor]
     """Makes one for each mission, given where that starts."""
     policy: Policy | None = None
     """A learned policy that steers in the executor's place, where it can."""
-    note: Note = ignore
+    emit: EventSink = ignore
     """Told what the runtime does, for a recording."""
     reader: TextReader | None = None
 

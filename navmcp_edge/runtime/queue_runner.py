@@ -7,7 +7,7 @@ import logging
 
 from navmcp_edge.agent.language.questions import understand
 from navmcp_edge.core.errors import BadInput, NavmcpError
-from navmcp_edge.runtime.mission_manager import SHUTDOWN, Desk, Unavailable
+from navmcp_edge.runtime.mission_manager import SHUTDOWN, MissionManager, Unavailable
 from navmcp_edge.runtime.mission_queue import Entry, MissionQueue, failure
 
 _log = logging.getLogger(__name__)
@@ -15,9 +15,9 @@ _log = logging.getLogger(__name__)
 _POLL_S = 1.0
 
 
-class Backlog:
-    def __init__(self, desk: Desk, queue: MissionQueue) -> None:
-        self._desk, self.queue = desk, queue
+class QueueRunner:
+    def __init__(self, manager: MissionManager, queue: MissionQueue) -> None:
+        self._manager, self.queue = manager, queue
         self.waiting = 0
         """As of the last look at the disk."""
 
@@ -27,9 +27,9 @@ class Backlog:
         return entries
 
     async def run(self) -> None:
-        """Until the desk is shut."""
+        """Until the mission manager is shut."""
         complaint = ""
-        while not self._desk.closed:
+        while not self._manager.closed:
             try:
                 await self.refresh()
                 if self.waiting and self._may_begin() and (entry := await asyncio.to_thread(self.queue.take)):
@@ -41,14 +41,14 @@ class Backlog:
             await asyncio.sleep(_POLL_S)
 
     def _may_begin(self) -> bool:
-        return self._desk.may_run_queue and not self._desk.busy and not self._desk.unfit
+        return self._manager.may_run_queue and not self._manager.busy and not self._manager.unfit
 
     async def _play(self, entry: Entry) -> None:
         try:
             question = understand(entry.question, entry.choices)
             if not self._may_begin():  # `begin` would take the question for a person's word, and undo a cancel.
                 raise Unavailable("The robot was stopped or taken meanwhile.")
-            job = await self._desk.begin(question, "queue", time_limit_s=entry.time_limit_s)
+            job = await self._manager.begin(question, "queue", time_limit_s=entry.time_limit_s)
         except BadInput as error:
             await asyncio.to_thread(self.queue.finish, entry, failure("bad_input", str(error)))
             return

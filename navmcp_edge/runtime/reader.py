@@ -1,4 +1,4 @@
-"""Takes stills while the robot stands, and turns the lettering in them into evidence."""
+"""Takes stills while the robot stands, and turns the text in them into evidence."""
 
 from __future__ import annotations
 
@@ -11,8 +11,8 @@ from navmcp_edge.agent.evidence import Evidence
 from navmcp_edge.core.errors import ModelError, NavmcpError
 from navmcp_edge.core.recorded_events import Deciphered, SoughtPlaces
 from navmcp_edge.core.sensing import View
-from navmcp_edge.core.text_detection import Inscription
-from navmcp_edge.perception.semantic_map import Atlas
+from navmcp_edge.core.text_detection import TextDetection
+from navmcp_edge.perception.semantic_map import SemanticMap
 from navmcp_edge.perception.sightings import Cloud
 from navmcp_edge.perception.text.placing import place_lines, tilt_of
 from navmcp_edge.perception.text.sign_map import Exposure
@@ -24,15 +24,23 @@ _POLL_S = 0.05
 
 
 class Reader:
-    def __init__(self, parts: Parts, drive: Drive, atlas: Atlas, observer: Observer, evidence: Evidence) -> None:
-        self._parts, self._drive, self._atlas, self._observer, self._evidence = parts, drive, atlas, observer, evidence
-        atlas.signs.seek(evidence.question.places)
+    def __init__(
+        self, parts: Parts, drive: Drive, semantic_map: SemanticMap, observer: Observer, evidence: Evidence
+    ) -> None:
+        self._parts, self._drive, self._semantic_map, self._observer, self._evidence = (
+            parts,
+            drive,
+            semantic_map,
+            observer,
+            evidence,
+        )
+        semantic_map.signs.seek(evidence.question.places)
 
     def seek(self, names: Sequence[str]) -> None:
         """Let the signs beside doors give rooms these names."""
         if names := [name for name in names if name not in self._evidence.question.places]:
-            self._atlas.signs.seek(names)
-            self._parts.note(SoughtPlaces(tuple(names)))
+            self._semantic_map.signs.seek(names)
+            self._parts.emit(SoughtPlaces(tuple(names)))
 
     async def read(self, up_rad: float) -> None:
         """A body that will not tilt is read from as it stands: the view says where the camera really pointed."""
@@ -45,13 +53,13 @@ class Reader:
         """Read a still that is already a keyframe."""
         parts = self._parts
         found = await parts.lanes.run("reader", partial(self._lines, view))
-        found = [replace(seen, epoch=self._atlas.epoch, walked_m=walked_m, keyframe=keyframe) for seen in found]
-        await self._evidence.put_inscriptions(found)
+        found = [replace(seen, epoch=self._semantic_map.epoch, walked_m=walked_m, keyframe=keyframe) for seen in found]
+        await self._evidence.put_text_detections(found)
         exposure = Exposure(view.pose, tilt_of(view, parts.robot.profile))
-        await parts.lanes.run("evidence", partial(self._atlas.signs.absorb, exposure, found))
-        parts.note(Deciphered(keyframe, walked_m))
+        await parts.lanes.run("evidence", partial(self._semantic_map.signs.absorb, exposure, found))
+        parts.emit(Deciphered(keyframe, walked_m))
 
-    def _lines(self, view: View) -> list[Inscription]:
+    def _lines(self, view: View) -> list[TextDetection]:
         if self._parts.reader is None:
             raise ModelError("No text reader is loaded.")
         return place_lines(self._parts.reader.read(view.rgb), Cloud.of(view))

@@ -16,11 +16,11 @@ from navmcp_edge.core.question import Question
 from navmcp_edge.core.recorded_events import Began, Mapped, NewMap, Reported
 from navmcp_edge.core.result import Brief, Result
 from navmcp_edge.core.scan import Scan
-from navmcp_edge.perception.semantic_map import Atlas
-from navmcp_edge.runtime.ablation import AblatedScout
+from navmcp_edge.perception.semantic_map import SemanticMap
+from navmcp_edge.runtime.ablation import AblatedRobot
 from navmcp_edge.runtime.drive import Drive
 from navmcp_edge.runtime.mission import Mission
-from navmcp_edge.runtime.mission_robot import RobotScout
+from navmcp_edge.runtime.mission_robot import MissionRobot
 from navmcp_edge.runtime.observer import KEPT_VIEWS, KeptView
 from navmcp_edge.runtime.parts import Parts
 
@@ -33,8 +33,8 @@ class Runtime:
 
     def __init__(self, parts: Parts) -> None:
         self.parts = parts
-        self.drive = Drive(parts.robot, parts.lanes, self._map, parts.note)
-        self.atlas: Atlas | None = None
+        self.drive = Drive(parts.robot, parts.lanes, self._map, parts.emit)
+        self.semantic_map: SemanticMap | None = None
         self.mission: Mission | None = None
         """The one in progress, or the latest."""
         self._kept: deque[KeptView] = deque(maxlen=KEPT_VIEWS)
@@ -102,47 +102,53 @@ class Runtime:
                 raise BadInput("A mission is already running. Wait for it, or stop it.")
             if reasons := [event for event in self.events if RESPONSES[event] == "go_back"]:
                 raise NavmcpError(f"No mission can begin: {reasons[0].replace('_', ' ')}.")
-            atlas = await self._current_atlas()
-            await parts.lanes.run("evidence", atlas.begin_mission)
+            semantic_map = await self._current_map()
+            await parts.lanes.run("evidence", semantic_map.begin_mission)
             limit_s = time_limit_s or parts.settings.mission.time_limit_s
             recalled = await parts.lanes.run("ledger", partial(parts.ledger.reopen_mission, resume)) if resume else None
             elapsed_s = recalled.elapsed_s if recalled else 0.0
-            robot, engine, ablations = parts.robot, parts.detector.engine, parts.settings.mission.ablations
-            brief = Brief(question, elapsed_s + limit_s, robot.name, engine, robot.profile.name, ablations)
+            body, engine, ablations = parts.robot, parts.detector.engine, parts.settings.mission.ablations
+            brief = Brief(question, elapsed_s + limit_s, body.name, engine, body.profile.name, ablations)
             name = resume or await parts.lanes.run("ledger", partial(parts.ledger.open_mission, brief))
             started_t = loop.time() - elapsed_s
             evidence = Evidence(name, brief, parts.ledger, parts.lanes, lambda: loop.time() - started_t)
-            evidence.epoch = atlas.epoch
+            evidence.epoch = semantic_map.epoch
             if recalled:
                 evidence.restore(recalled)
 
             def tell(line: str) -> None:
-                parts.note(Reported(line))
+                parts.emit(Reported(line))
                 report(line)
 
-            scout = (AblatedScout if ablations else RobotScout)(parts, self.drive, atlas, self._kept, evidence, tell)
+            robot = (AblatedRobot if ablations else MissionRobot)(
+                parts, self.drive, semantic_map, self._kept, evidence, tell
+            )
             resumed = recalled is not None
-            parts.note(Began(name, question.text, question.choices, atlas.epoch, scout.start, resumed, atlas.named))
-            self.mission = Mission(parts, self.drive, scout, evidence, tell)
+            parts.emit(
+                Began(
+                    name, question.text, question.choices, semantic_map.epoch, robot.start, resumed, semantic_map.named
+                )
+            )
+            self.mission = Mission(parts, self.drive, robot, evidence, tell)
             await self.mission.begin()
             return self.mission
 
     async def open_map(self) -> None:
         """Begin mapping with no mission, so that an operator can mark the map before the robot walks."""
         async with self._starting:
-            await self._current_atlas()
+            await self._current_map()
 
-    async def _current_atlas(self) -> Atlas:
+    async def _current_map(self) -> SemanticMap:
         lanes, epoch = self.parts.lanes, self.drive.epoch
         if epoch is None:
             raise NavmcpError(_NO_STATE)
-        if self.atlas is None or self.atlas.epoch != epoch:
+        if self.semantic_map is None or self.semantic_map.epoch != epoch:
             self._kept.clear()
             first_instance = await lanes.run("ledger", self.parts.ledger.last_instance) + 1
-            self.atlas = Atlas(self.parts.robot.profile, epoch, first_instance, self.parts.note)
-            self.parts.note(NewMap(epoch))
-        self.atlas.map.fences = self.drive.fences()
-        return self.atlas
+            self.semantic_map = SemanticMap(self.parts.robot.profile, epoch, first_instance, self.parts.emit)
+            self.parts.emit(NewMap(epoch))
+        self.semantic_map.occupancy.fences = self.drive.fences()
+        return self.semantic_map
 
     async def _supervise(self) -> None:
         while True:
@@ -165,7 +171,7 @@ class Runtime:
 
     def _map(self, scan: Scan) -> None:
         # A change of epoch disarms the robot, so scans in a new frame never reach the old frame's map.
-        if self.atlas is not None and self.drive.armed:
-            self.atlas.map.integrate(scan)
-            self.atlas.map.fences = self.drive.fences()
-            self.parts.note(Mapped(scan.t, scan.traces))
+        if self.semantic_map is not None and self.drive.armed:
+            self.semantic_map.occupancy.integrate(scan)
+            self.semantic_map.occupancy.fences = self.drive.fences()
+            self.parts.emit(Mapped(scan.t, scan.traces))

@@ -26,7 +26,7 @@ _LEAST_CROP = 0.2
 """As a share of the picture's height. A tighter crop has too few pixels to read."""
 
 
-class Narrator:
+class SummarizerWorker:
     def __init__(self, parts: Parts, objects: ObjectMap, evidence: Evidence) -> None:
         self._parts, self._objects, self._evidence = parts, objects, evidence
         self._batch: list[tuple[float, str]] = []
@@ -66,7 +66,7 @@ class Narrator:
         for sighting, reply in zip(sole, replies[1:], strict=True):
             if queries.opinion(sighting.label, reply) == "agrees":
                 await self._parts.lanes.run("evidence", partial(self._objects.second, sighting.instance))
-        self._parts.note(Captioned(keyframe))
+        self._parts.emit(Captioned(keyframe))
 
     async def inspect(self, instance: int, attributes: Sequence[str]) -> None:
         """Settle whether an object is what the detector took it for, from a crop of its best view."""
@@ -85,11 +85,11 @@ class Narrator:
                 setting = dict(zip(queries.SETTING.options, rest[-1].probabilities, strict=True))
         await self._parts.lanes.run("evidence", partial(self._objects.inspect, instance, opinion, traits, setting))
         if known:
-            self._parts.note(Inspected(known.label, known.position, tuple(attributes)))
+            self._parts.emit(Inspected(known.label, known.position, tuple(attributes)))
 
     async def read(self, keyframe: str, asked: Sequence[Query], of: Sighting | None = None) -> list[Reading]:
         await self._ask(keyframe, of, [(query, of.instance if of else None) for query in asked])
-        self._parts.note(Asked(keyframe, tuple(asked), of))
+        self._parts.emit(Asked(keyframe, tuple(asked), of))
         return self._evidence.readings[keyframe][-len(asked) :]
 
     async def _ask(self, keyframe: str, of: Sighting | None, asked: Sequence[tuple[Query, int | None]]) -> list[Reply]:

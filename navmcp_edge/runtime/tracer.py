@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 
 from navmcp_edge.core.geometry import Point, Pose
-from navmcp_edge.perception.semantic_map import Atlas
+from navmcp_edge.perception.semantic_map import SemanticMap
 from navmcp_edge.perception.sketch import sketch
 from navmcp_edge.runtime.drive import Drive
 from navmcp_edge.runtime.parts import Parts
@@ -17,8 +17,8 @@ _COMMIT_EVERY_S = 10.0
 
 
 class Tracer:
-    def __init__(self, parts: Parts, drive: Drive, atlas: Atlas, mission: str) -> None:
-        self._parts, self._drive, self._atlas, self._mission = parts, drive, atlas, mission
+    def __init__(self, parts: Parts, drive: Drive, semantic_map: SemanticMap, mission: str) -> None:
+        self._parts, self._drive, self._semantic_map, self._mission = parts, drive, semantic_map, mission
         self._pose = Pose()
         self.path: list[Point] = []
 
@@ -31,13 +31,14 @@ class Tracer:
 
     async def commit(self) -> None:
         self._note_pose()
-        atlas, pose, path = self._atlas, self._pose, [*self.path, self._pose.xy]
+        semantic_map, pose, path = self._semantic_map, self._pose, [*self.path, self._pose.xy]
         await self._parts.lanes.run(
-            "ledger", lambda: self._parts.ledger.put_map(self._mission, atlas.epoch, sketch(atlas, pose, path))
+            "ledger",
+            lambda: self._parts.ledger.put_map(self._mission, semantic_map.epoch, sketch(semantic_map, pose, path)),
         )
 
     def _note_pose(self) -> None:
-        if (situation := self._drive.situation()) and self._drive.epoch == self._atlas.epoch:
+        if (situation := self._drive.situation()) and self._drive.epoch == self._semantic_map.epoch:
             self._pose = situation.pose
             if not self.path or self._pose.distance_to(self.path[-1]) >= _STEP_M:
                 self.path.append(self._pose.xy)

@@ -84,8 +84,8 @@ class _Studio:
         scale = SCOUT_WIDTH / lens.width
         width, height = SCOUT_WIDTH, round(lens.height * scale)
         fy = lens.fy * height / lens.height
-        scout = Intrinsics(width, height, lens.fx * scale, fy, (width - 1) / 2, (height - 1) / 2)
-        return among.culler.unhidden(shown, to_scene, scout, self.bare.stage.depth(self.bare.large, to_scene, scout))
+        robot = Intrinsics(width, height, lens.fx * scale, fy, (width - 1) / 2, (height - 1) / 2)
+        return among.culler.unhidden(shown, to_scene, robot, self.bare.stage.depth(self.bare.large, to_scene, robot))
 
 
 class Renderer:

@@ -36,7 +36,7 @@ def read(tmp_path):
         for pose in (LEFT, RIGHT, MIDDLE):
             await evidence.add_keyframe(Shot(0, pose, "", np.zeros((9, 16, 3), np.uint8), "reading", ()))
         await evidence.put_findings([], [Place(1, "", B01, 12, 0.5, False)], "", unexplored=True)
-        await evidence.put_inscriptions(readings)
+        await evidence.put_text_detections(readings)
         return evidence
 
     with closing(SqliteLedger(tmp_path)) as ledger:

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from navmcp_edge.control.costmap import MEMORY_M, MISSES_TO_FORGET, Surroundings
+from navmcp_edge.control.costmap import MEMORY_M, MISSES_TO_FORGET, LocalCostmap
 from navmcp_edge.core.geometry import Pose
 from tests.support.driving import ORIGIN, PROFILE, made_up_scan, patch
 
@@ -10,7 +10,7 @@ AHEAD = patch(1.1, 2.5, -1, 1)
 
 @pytest.fixture
 def around():
-    return Surroundings(PROFILE, ORIGIN)
+    return LocalCostmap(PROFILE, ORIGIN)
 
 
 def kind(around, x, y=0.0):

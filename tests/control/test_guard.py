@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from navmcp_edge.control.costmap import Surroundings
+from navmcp_edge.control.costmap import LocalCostmap
 from navmcp_edge.control.guard import SLOW_MPS, Verdict, limit
 from navmcp_edge.core.geometry import STILL, Pose, Twist
 from navmcp_edge.core.sensing import RobotState
@@ -20,9 +20,9 @@ twists = st.builds(Twist, st.floats(-0.2, 0.6), st.floats(-0.2, 0.2), st.floats(
 
 
 def known(floor=EVERYWHERE, **seen):
-    surroundings = Surroundings(PROFILE, ORIGIN)
-    surroundings.see(made_up_scan(floor=floor, **seen), 0.0)
-    return surroundings.clearance
+    costmap = LocalCostmap(PROFILE, ORIGIN)
+    costmap.see(made_up_scan(floor=floor, **seen), 0.0)
+    return costmap.clearance
 
 
 def wall(x):

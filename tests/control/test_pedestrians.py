@@ -3,8 +3,8 @@
 import pytest
 
 from navmcp_edge.control.controller import GIVING_WAY
-from navmcp_edge.control.costmap import Surroundings
-from navmcp_edge.control.pedestrians import ABOUT_S, LONGEST_S, PASSING_S, Courtesy
+from navmcp_edge.control.costmap import LocalCostmap
+from navmcp_edge.control.pedestrians import ABOUT_S, LONGEST_S, PASSING_S, PedestrianYield
 from navmcp_edge.core.geometry import STILL, Pose
 from navmcp_edge.navigation.motion.steps import FAULT_PATIENCE_S
 from navmcp_edge.sim.scene import Person, Scene
@@ -16,13 +16,13 @@ BODY = Pose(5, -3, 2)
 
 @pytest.fixture(scope="module")
 def floor():
-    around = Surroundings(PROFILE, BODY)
+    around = LocalCostmap(PROFILE, BODY)
     around.see(made_up_scan(BODY, floor=BODY.xy + patch(-3, 3, -3, 3)), 0.0)
     return around.clearance
 
 
-def see(courtesy, before, t, x, y=0.0, points=10):
-    courtesy.see(made_up_scan(BODY, t=t, obstacles=[(*BODY.compose(Pose(x, y)).xy, 0.2)] * points), before)
+def see(pedestrians, before, t, x, y=0.0, points=10):
+    pedestrians.see(made_up_scan(BODY, t=t, obstacles=[(*BODY.compose(Pose(x, y)).xy, 0.2)] * points), before)
 
 
 @pytest.mark.parametrize(
@@ -38,20 +38,20 @@ def see(courtesy, before, t, x, y=0.0, points=10):
     ids=["coming", "far off", "two legs of a table", "a speck", "much later", "somewhere else"],
 )
 def test_only_something_that_moves_is_a_person_and_only_a_near_one_is_waited_for(floor, then, about, waits):
-    courtesy = Courtesy()
+    pedestrians = PedestrianYield()
     for sighting in ((0, 1.9), (0.1, 1.8), then):
-        see(courtesy, floor, *sighting)
-    assert (courtesy.about(then[0]), courtesy.waits(then[0] + PASSING_S - 0.1)) == (about, waits)
-    assert not courtesy.waits(then[0] + PASSING_S) and not courtesy.about(then[0] + ABOUT_S + 0.1)
+        see(pedestrians, floor, *sighting)
+    assert (pedestrians.about(then[0]), pedestrians.waits(then[0] + PASSING_S - 0.1)) == (about, waits)
+    assert not pedestrians.waits(then[0] + PASSING_S) and not pedestrians.about(then[0] + ABOUT_S + 0.1)
 
 
 @pytest.mark.parametrize("still_frames", [0, 18])
 def test_what_never_stops_moving_holds_the_robot_only_in_turns(floor, still_frames):
-    courtesy, waits = Courtesy(), ""
+    pedestrians, waits = PedestrianYield(), ""
     for frame in range(300):
         if frame % 50 >= still_frames:
-            see(courtesy, floor, frame / 10, 1.5 + 0.1 * (frame % 2))
-        waits += "w" if courtesy.waits(frame / 10) else " "
+            see(pedestrians, floor, frame / 10, 1.5 + 0.1 * (frame % 2))
+        waits += "w" if pedestrians.waits(frame / 10) else " "
     longest_s = max(map(len, waits.split())) / 10
     assert len(waits.split()) >= 3 and PASSING_S < longest_s <= LONGEST_S + 0.1 < FAULT_PATIENCE_S
 
@@ -59,7 +59,7 @@ def test_what_never_stops_moving_holds_the_robot_only_in_turns(floor, still_fram
 @pytest.mark.parametrize(("giving_way", "touched"), [(True, 0), (False, 1)])
 def test_it_stands_for_someone_who_comes_head_on_without_looking(monkeypatch, giving_way, touched):
     if not giving_way:
-        monkeypatch.setattr(Courtesy, "waits", lambda *_: False)
+        monkeypatch.setattr(PedestrianYield, "waits", lambda *_: False)
     heedless = Person(route=((7.5, 1.55), (0.5, 1.55)), speed_mps=1.3, berth_m=0)
     with Rig(Scene(room(8, 2.4).parts, [heedless]), Pose(1, 1.2)) as rig:
         held = set()

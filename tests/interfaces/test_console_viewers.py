@@ -8,7 +8,7 @@ import pytest
 
 from navmcp_edge.agent.language.questions import understand
 from navmcp_edge.interfaces.console.live import Live
-from navmcp_edge.runtime.mission_manager import Desk
+from navmcp_edge.runtime.mission_manager import MissionManager
 from tests.support.missions import household
 from tests.support.service import serving, until
 
@@ -81,12 +81,12 @@ def test_no_frame_is_made_for_nobody_one_serves_all_and_control_never_waits_for_
                 return taken[-1]
 
         object.__setattr__(robot, "spectator", Hanging)
-        desk = Desk(home.built, home.runtime)
-        live = Live(desk)
+        manager = MissionManager(home.built, home.runtime)
+        live = Live(manager)
         home.run(asyncio.sleep(2))
         assert taken == []
         viewers = [home.built.loop.create_task(live.frame()) for _ in range(20)]
-        job = home.run(desk.begin(understand("Is there a bed?"), "test"))
+        job = home.run(manager.begin(understand("Is there a bed?"), "test"))
         assert home.run(job.result)["status"] == "answered" and not any(viewer.done() for viewer in viewers)
         viewers.pop().cancel()
         finish.set()

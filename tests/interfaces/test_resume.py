@@ -93,7 +93,7 @@ def test_it_finds_an_object_again_rather_than_walk_to_its_old_position(tmp_path)
     with household(tmp_path, SOFA_AHEAD, start=(2.0, 2.0, 1.57), **SMALL_PICTURES) as home:
         evidence = home.run(home.runtime.start(question, resume=mission)).evidence
         (old,) = evidence.instances.values()
-        assert (old.epoch != evidence.epoch, home.runtime.atlas.objects.instances) == (True, ())
+        assert (old.epoch != evidence.epoch, home.runtime.semantic_map.objects.instances) == (True, ())
         assert home.call("navigate_to_object", target="sofa")["stop_reason"] == "found"
         pose = home.built.simulation.true_pose
         assert abs(pose.heading_to((3.5, 2.0)) - pose.yaw) < 0.5

@@ -26,12 +26,12 @@ def test_a_line_names_a_stored_keyframe_and_is_recalled_as_it_last_stood(tmp_pat
     placed = replace(LINE, places=("hallway",), door_of=("meeting room b01",), from_start_m=4.5)
     with closing(SqliteLedger(tmp_path)) as ledger:
         mission = begin(ledger)
-        ledger.put_inscriptions(mission, [LINE])
-        ledger.put_inscriptions(mission, [placed])
+        ledger.put_text_detections(mission, [LINE])
+        ledger.put_text_detections(mission, [placed])
         with pytest.raises(StorageError, match="FOREIGN KEY"):
-            ledger.put_inscriptions(mission, [replace(LINE, keyframe="k9")])
+            ledger.put_text_detections(mission, [replace(LINE, keyframe="k9")])
     with closing(SqliteLedger(tmp_path)) as ledger:
-        assert ledger.reopen_mission(mission).inscriptions == (placed,)
+        assert ledger.reopen_mission(mission).text_detections == (placed,)
 
 
 def test_a_ledger_from_before_reading_is_read_as_it_is_and_migrated_when_next_used(tmp_path):
@@ -41,9 +41,9 @@ def test_a_ledger_from_before_reading_is_read_as_it_is_and_migrated_when_next_us
         db.execute("DROP TABLE inscriptions")
         db.execute("DELETE FROM _sqlite_migrations WHERE name LIKE '%_inscriptions'")
     before = read_mission(tmp_path, mission)
-    assert (len(before.keyframes), before.inscriptions) == (1, [])
+    assert (len(before.keyframes), before.text_detections) == (1, [])
     with closing(SqliteLedger(tmp_path)) as ledger:
-        ledger.put_inscriptions(mission, [LINE])
+        ledger.put_text_detections(mission, [LINE])
     after = read_mission(tmp_path, mission)
     assert after.keyframes == before.keyframes
-    assert [(row["text"], tuple(row["box"]), row["z"]) for row in after.inscriptions] == [(LINE.text, LINE.box, 1.5)]
+    assert [(row["text"], tuple(row["box"]), row["z"]) for row in after.text_detections] == [(LINE.text, LINE.box, 1.5)]

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from navmcp_edge.core.geometry import Pose
-from navmcp_edge.mapping.floorplan import Surveyor
+from navmcp_edge.mapping.floorplan import RoomSegmenter
 from navmcp_edge.sim.homes import generate_home
 from tests.support.mapping import PROFILE, Explorer, Sketch
 
@@ -19,7 +19,7 @@ def two_rooms(yaw=0.0, door=(1.6, 2.4)):
 @pytest.mark.parametrize("door", [(1.6, 2.35), (1.3, 2.6), (0.06, 0.9)], ids=["narrow", "wide", "in the corner"])
 def test_a_doorway_divides_two_rooms(yaw, door):
     sketch = two_rooms(yaw, door)
-    plan = sketch.survey(2, 2)
+    plan = sketch.segment(2, 2)
     here, there = plan.room_at(sketch.at(2, 2)), plan.room_at(sketch.at(6, 2))
     assert {room.id: room.entered for room in plan.rooms} == {here: True, there: False}
     assert [room.area_m2 for room in plan.rooms] == pytest.approx([14.5, 14.5], abs=1.2)
@@ -31,13 +31,13 @@ def test_a_doorway_divides_two_rooms(yaw, door):
 
 @any_way_round
 def test_an_open_door_leaf_does_not_hide_its_doorway(yaw):
-    assert len(two_rooms(yaw, (0.15, 1.0)).paint("wall", 4, 1.0, 4.85, 1.08).survey(2, 2).rooms) == 2
+    assert len(two_rooms(yaw, (0.15, 1.0)).paint("wall", 4, 1.0, 4.85, 1.08).segment(2, 2).rooms) == 2
 
 
 @any_way_round
 def test_a_door_sized_gap_between_furniture_divides_nothing(yaw):
     sketch = Sketch(yaw).room(0, 0, 7, 4).paint("furniture", 3, 0.1, 3.8, 1.6).paint("furniture", 3, 2.5, 3.8, 3.9)
-    plan = sketch.paint("wall", 1, 0, 2, 0.7).paint("wall", 5, 3.3, 6, 4).survey(1.5, 2)
+    plan = sketch.paint("wall", 1, 0, 2, 0.7).paint("wall", 5, 3.3, 6, 4).segment(1.5, 2)
     assert (len(plan.rooms), plan.doorways) == (1, ())
 
 
@@ -46,7 +46,7 @@ def test_a_corridor_is_one_room_past_facing_doors_and_ends_where_it_opens_out(ya
     sketch = Sketch(yaw).room(0, 0, 8, 1.3).room(8, -2, 12, 3).paint("floor", 7.9, 0.06, 8.1, 1.24)
     for left in (0, 4):
         sketch.room(left, 1.3, left + 4, 5).room(left, -4, left + 4, 0).paint("floor", left + 2, -0.1, left + 2.85, 1.4)
-    plan = sketch.survey(1, 0.65)
+    plan = sketch.segment(1, 0.65)
     assert (len(plan.rooms), len(plan.doorways)) == (6, 5)
     assert [room.id for room in plan.rooms if room.corridor] == [plan.room_at(sketch.at(7, 0.65))]
 
@@ -54,7 +54,7 @@ def test_a_corridor_is_one_room_past_facing_doors_and_ends_where_it_opens_out(ya
 @any_way_round
 def test_a_doorway_with_nothing_known_beyond_is_a_frontier_but_not_this_rooms(yaw):
     sketch = Sketch(yaw).room(0, 0, 4, 4).paint("floor", 3.9, 1.6, 4.1, 2.45)
-    plan = sketch.survey(1, 1)
+    plan = sketch.segment(1, 1)
     (room,), (doorway,), (frontier,) = plan.rooms, plan.doorways, plan.frontiers
     assert set(doorway.rooms) == {room.id, None}
     assert (frontier.room, room.open) == (None, False)
@@ -62,20 +62,20 @@ def test_a_doorway_with_nothing_known_beyond_is_a_frontier_but_not_this_rooms(ya
 
 def test_a_room_glimpsed_past_one_jamb_is_not_part_of_this_one():
     sketch = Sketch(0.4).room(0, 0, 4, 4).paint("unknown", 0, 2.3, 5, 5).paint("floor", 3.9, 1.6, 6.5, 2.3)
-    plan = sketch.survey(2, 1)
+    plan = sketch.segment(2, 1)
     assert len({plan.room_at(sketch.at(2, 1)), plan.room_at(sketch.at(5.5, 2))} - {None}) == 2
 
 
 def test_a_crack_in_a_wall_joins_nothing():
-    plan = two_rooms(0.5, (2.0, 2.3)).survey(2, 2)
+    plan = two_rooms(0.5, (2.0, 2.3)).segment(2, 2)
     assert (len(plan.rooms), plan.doorways, plan.frontiers) == (2, (), ())
 
 
 def test_ids_survive_growth_and_a_passing_merge():
-    surveyor, sketch = Surveyor(PROFILE), two_rooms()
+    segmenter, sketch = RoomSegmenter(PROFILE), two_rooms()
 
     def ids():
-        plan = sketch.survey(2, 2, surveyor=surveyor)
+        plan = sketch.segment(2, 2, segmenter=segmenter)
         return plan.room_at((2, 2)), plan.room_at((6, 2))
 
     first = ids()
@@ -90,7 +90,7 @@ def test_ids_survive_growth_and_a_passing_merge():
 @any_way_round
 def test_things_on_and_against_a_shared_wall_stay_on_their_side(yaw):
     sketch = two_rooms(yaw).paint("wall", 3.35, 2.8, 4, 3.9).paint("unknown", 3.45, 2.9, 3.94, 3.9)
-    plan = sketch.survey(2, 2)
+    plan = sketch.segment(2, 2)
     here, eye = plan.room_at(sketch.at(2, 2)), sketch.at(1.5, 2)
     assert plan.room_at(sketch.at(3.6, 3.3)) == here
     for inside_wardrobe_or_wall in ((3.9, 3.3), (4.0, 0.8), (4.2, 0.8)):
@@ -101,13 +101,13 @@ def test_things_on_and_against_a_shared_wall_stay_on_their_side(yaw):
 
 def test_a_room_mask_fits_a_later_snapshot():
     sketch = two_rooms(0.3)
-    plan = sketch.survey(2, 2)
+    plan = sketch.segment(2, 2)
     later = sketch.room(-4, -4, 4, 0).grid()
     mask = plan.room_mask([plan.room_at(sketch.at(6, 2))], later)
     assert mask[later.cells(sketch.at(7.5, 3.5))]
     assert not mask[later.cells(sketch.at(3.5, 2))]
     assert mask.sum() * later.cell_m**2 == pytest.approx(14.5, abs=1.2)
-    kept_out = Surveyor(PROFILE).survey(later, Pose(*sketch.at(2, 2)), mask)
+    kept_out = RoomSegmenter(PROFILE).segment(later, Pose(*sketch.at(2, 2)), mask)
     assert kept_out.walk_m(sketch.at(7, 2)) == math.inf
     assert plan.walk_m(sketch.at(7, 2)) == pytest.approx(5, abs=0.5)
 

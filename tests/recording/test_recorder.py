@@ -143,7 +143,7 @@ def test_a_folder_keeps_the_newest_within_its_budget_and_spares_what_it_did_not_
     ours = set(folder.glob("navmcp-*"))
     assert (old.exists(), kept.exists(), len(ours), home.built.recorder.path in ours) == (False, True, 2, True)
     assert sum(path.stat().st_size for path in ours) <= 2e6
-    assert all(list(Recording(path).cues()) for path in ours)
+    assert all(list(Recording(path).events()) for path in ours)
 
 
 def test_a_robot_that_waits_is_recorded_slowly_after_one_still(tmp_path):

@@ -1,4 +1,4 @@
-"""Named places and keep-out lines at the desk. The odometry frame begins at the start, (2, 2) in the flat."""
+"""Named places and keep-out lines. The odometry frame begins at the start, (2, 2) in the flat."""
 
 import asyncio
 import math
@@ -11,7 +11,7 @@ from navmcp_edge.core.errors import BadInput, NavmcpError, StorageError
 from navmcp_edge.core.records import ToolCall
 from navmcp_edge.interfaces.mcp.pilot import Pilot, Request
 from navmcp_edge.runtime.marks import MAX_LINES
-from navmcp_edge.runtime.mission_manager import LINES_LOST, Desk, Unavailable
+from navmcp_edge.runtime.mission_manager import LINES_LOST, MissionManager, Unavailable
 from tests.support.browser import MARKUP
 from tests.support.missions import household
 
@@ -21,16 +21,16 @@ ACROSS_THE_DOOR = ((2.0, -1.0), (2.0, 1.0))
 
 @pytest.fixture
 def home(tmp_path, monkeypatch):
-    """With a desk, a disarmed robot, and `reset_odometry`."""
+    """With a mission manager, a disarmed robot, and `reset_odometry`."""
     with household(tmp_path, mission__time_limit_s=90) as home:
         home.runtime.stop("boot")
-        home.desk, body, resets = Desk(home.built, home.runtime), home.built.parts.robot.body, []
-        home.marks, state = home.desk.marks, body.state
+        home.manager, body, resets = MissionManager(home.built, home.runtime), home.built.parts.robot.body, []
+        home.marks, state = home.manager.marks, body.state
         monkeypatch.setattr(type(body), "state", lambda _: replace(state(), epoch=f"frame-{len(resets)}"))
         home.epoch, home.reset_odometry = home.runtime.drive.epoch, lambda: resets.append(1)
         yield home
-        home.desk.shut()
-        home.run(home.desk.drain())
+        home.manager.shut()
+        home.run(home.manager.drain())
 
 
 def finish(home, wanted):
@@ -38,7 +38,7 @@ def finish(home, wanted):
 
     async def mission():
         question = understand(wanted) if isinstance(wanted, str) else home.marks.order_to(home.epoch, wanted)
-        return await (await home.desk.begin(question, "test")).result
+        return await (await home.manager.begin(question, "test")).result
 
     return home.run(mission())
 
@@ -56,7 +56,7 @@ def test_a_named_place_is_walked_to_and_asked_about(home):
 
 def test_an_mcp_client_is_told_the_names_and_can_use_one_in_a_route(home):
     home.run(home.marks.add_place(home.epoch, "bay 7", (1.0, 0.0)))
-    pilot = Pilot(home.desk)
+    pilot = Pilot(home.manager)
 
     def call(tool, **arguments):
         return home.run(pilot.call(Request(ToolCall(tool, arguments), lambda _: None))).content[0].text
@@ -84,7 +84,7 @@ def test_losing_a_line_locks_the_robot_even_at_rest_and_a_point_of_the_old_map_i
         finish(home, "Is there a sofa?")
     with pytest.raises(NavmcpError, match="new map"):
         home.run(home.marks.add_line(home.epoch, *ACROSS_THE_DOOR))
-    home.run(home.desk.arm())
+    home.run(home.manager.arm())
     with pytest.raises(BadInput, match="lab was named on an earlier map"):
         finish(home, "Go to the lab")
     home.run(home.marks.add_place(home.marks.epoch, "Lab", BEYOND_THE_DOOR))
@@ -99,14 +99,14 @@ def test_marks_lost_while_the_robot_stands_up_keep_it_from_setting_off(home, lin
     with pytest.raises(Unavailable, match="lines lost" if line else "named places are gone"):
         finish(home, "Go to the lab")
     home.run(asyncio.sleep(2))
-    assert home.desk.job is None and home.runtime.drive.walked_m < 0.01
+    assert home.manager.job is None and home.runtime.drive.walked_m < 0.01
 
 
 def test_each_restart_is_locked_until_the_loss_of_the_lines_is_acknowledged(home):
     def restart():
-        desk = Desk(home.built, home.runtime)
-        desk.marks.recall()
-        return desk
+        manager = MissionManager(home.built, home.runtime)
+        manager.marks.recall()
+        return manager
 
     home.run(home.marks.add_place(home.epoch, "lab", BEYOND_THE_DOOR))
     assert (restart().lock, restart().marks.lost.places) == (None, ["lab"])

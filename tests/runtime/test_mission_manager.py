@@ -14,7 +14,7 @@ from navmcp_edge.interfaces.selftest import check_detector, check_reader, check_
 from navmcp_edge.models.ocr import RapidOcrReader
 from navmcp_edge.runtime.job import Job, Steps
 from navmcp_edge.runtime.mission import Mission
-from navmcp_edge.runtime.mission_manager import KEPT_JOBS, Desk, Unavailable
+from navmcp_edge.runtime.mission_manager import KEPT_JOBS, MissionManager, Unavailable
 from tests.support.missions import household
 from tests.support.standins import PaintDetector, PaintSummarizer
 
@@ -23,10 +23,10 @@ STOVE = understand("Is there a stove?")
 
 @pytest.fixture
 def home(tmp_path, monkeypatch):
-    """With a desk, a disarmed robot, and `happen` to make its body report events for a moment."""
+    """With a mission manager, a disarmed robot, and `happen` to make its body report events for a moment."""
     with household(tmp_path) as home:
         home.runtime.stop("boot")
-        home.desk, body, events = Desk(home.built, home.runtime), home.built.parts.robot.body, set()
+        home.manager, body, events = MissionManager(home.built, home.runtime), home.built.parts.robot.body, set()
         state = body.state
         monkeypatch.setattr(type(body), "state", lambda _: replace(state(), events=frozenset(events)))
 
@@ -39,8 +39,8 @@ def home(tmp_path, monkeypatch):
 
         home.happen = happen
         yield home
-        home.desk.shut()
-        home.run(home.desk.drain())
+        home.manager.shut()
+        home.run(home.manager.drain())
 
 
 def mcp(pilot, tool, client="", **arguments):
@@ -49,68 +49,68 @@ def mcp(pilot, tool, client="", **arguments):
 
 @pytest.mark.parametrize("event", ["remote_takeover", "not_standing"])
 def test_a_takeover_or_fault_is_undone_by_the_remote_and_never_by_a_question(home, event):
-    job = home.run(home.desk.begin(STOVE, "test"))
-    assert home.runtime.drive.armed and not home.desk.may_run_queue
+    job = home.run(home.manager.begin(STOVE, "test"))
+    assert home.runtime.drive.armed and not home.manager.may_run_queue
     home.happen(event)
     assert home.run(job.result)["reason"] == event
-    pilot = Pilot(home.desk)
+    pilot = Pilot(home.manager)
     home.run(mcp(pilot, "stop"))
     assert home.run(mcp(pilot, "start_mission", question="A bed?")).is_error
-    assert home.desk.disarmed == event and not home.runtime.drive.armed
+    assert home.manager.disarmed == event and not home.runtime.drive.armed
     home.happen("remote_arm")
-    assert home.runtime.drive.armed and home.desk.may_run_queue
+    assert home.runtime.drive.armed and home.manager.may_run_queue
 
 
 def test_lying_down_at_boot_is_no_fault_but_a_touch_of_the_remote_is(home):
     home.happen("not_standing")
-    assert home.desk.lock is None
+    assert home.manager.lock is None
     home.happen("remote_takeover", lasting=True)
-    for attempt in (home.desk.begin(STOVE, "test"), home.desk.arm()):
+    for attempt in (home.manager.begin(STOVE, "test"), home.manager.arm()):
         with pytest.raises(Unavailable, match="remote takeover"):
             home.run(attempt)
     assert not home.runtime.drive.armed
 
 
 def test_a_question_after_a_cancel_does_not_restart_the_queue_and_a_low_battery_admits_none(home):
-    home.run(home.desk.arm())
-    home.desk.cancel("cancelled")
-    job = home.run(home.desk.begin(STOVE, "test"))
-    assert not home.desk.may_run_queue
-    home.desk.cancel("cancelled")
+    home.run(home.manager.arm())
+    home.manager.cancel("cancelled")
+    job = home.run(home.manager.begin(STOVE, "test"))
+    assert not home.manager.may_run_queue
+    home.manager.cancel("cancelled")
     home.run(job.result)
     home.happen("battery_low", lasting=True)
     with pytest.raises(Unavailable, match="battery low"):
-        home.run(home.desk.begin(STOVE, "test"))
+        home.run(home.manager.begin(STOVE, "test"))
     assert not home.runtime.drive.armed
 
 
 def test_a_stop_at_any_moment_of_a_start_is_the_last_word(home):
     outcomes = set()
     for delay_s in np.arange(0.001, 0.08, 0.004):
-        home.run(home.desk.arm())
-        home.desk.cancel("cancelled")
-        home.built.loop.call_later(delay_s, home.desk.stop, "operator_stop")
+        home.run(home.manager.arm())
+        home.manager.cancel("cancelled")
+        home.built.loop.call_later(delay_s, home.manager.stop, "operator_stop")
         try:
-            outcomes.add(home.run(home.run(home.desk.begin(STOVE, "test")).result)["reason"])
+            outcomes.add(home.run(home.run(home.manager.begin(STOVE, "test")).result)["reason"])
         except Unavailable:
             outcomes.add("refused")
-        assert home.desk.lock == "operator_stop" and not home.runtime.drive.armed
+        assert home.manager.lock == "operator_stop" and not home.runtime.drive.armed
     assert outcomes == {"refused", "operator_stop"}
 
 
 def test_an_mcp_client_can_stop_anothers_mission_but_not_take_it_over(home):
-    pilot = Pilot(home.desk)
+    pilot = Pilot(home.manager)
     assert not home.run(mcp(pilot, "start_mission", "one", question="A bed?")).is_error
     assert home.run(mcp(pilot, "reset_navigation", "other")).is_error
     assert home.run(mcp(pilot, "start_mission", "other", question="A sofa?")).is_error
     pilot.leave("other")
     assert not home.run(mcp(pilot, "reset_navigation", "one")).is_error
     home.run(mcp(pilot, "stop", "other"))
-    assert home.desk.lock == "operator_stop"
+    assert home.manager.lock == "operator_stop"
 
 
 def test_cancelling_a_walk_brings_the_body_to_rest(home):
-    pilot, body = Pilot(home.desk), home.built.parts.robot.body
+    pilot, body = Pilot(home.manager), home.built.parts.robot.body
     home.run(mcp(pilot, "start_mission", question="A stove?"))
     walk = home.built.loop.create_task(mcp(pilot, "execute_action", action="turn_left", degrees=180))
     home.run(asyncio.sleep(1.2))
@@ -128,8 +128,8 @@ def test_fifty_missions_leave_only_the_latest_in_memory(home):
 
     before = alive()
     for _ in range(50):
-        job = home.run(home.desk.begin(STOVE, "test"))
-        home.desk.cancel("cancelled")
+        job = home.run(home.manager.begin(STOVE, "test"))
+        home.manager.cancel("cancelled")
         home.run(job.result)
     assert (alive() - before <= (1, KEPT_JOBS, 0)).all()
 

@@ -149,7 +149,7 @@ def test_a_new_odometry_frame_stops_the_mission_and_the_map_is_not_reused(home):
     assert ask_and_then(home, 9, lambda: report(home, epoch="rebooted")).status == "stopped"
     home.run(home.runtime.arm())
     assert home.start("Where is the bed?").evidence.instances == {}
-    assert home.runtime.atlas.objects.instances == ()
+    assert home.runtime.semantic_map.objects.instances == ()
 
 
 def test_low_battery_brings_it_back_and_no_other_mission_begins(home):

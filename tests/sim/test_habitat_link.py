@@ -15,7 +15,7 @@ from navmcp_edge.assembly.simulators import open_simulator
 from navmcp_edge.core.geometry import Twist
 from navmcp_edge.core.settings.habitat import HabitatSettings
 from navmcp_edge.sim.habitat import shim
-from navmcp_edge.sim.habitat.link import Link, ShimLost
+from navmcp_edge.sim.habitat.link import ShimLink, ShimLost
 from tests.support.command import navmcp
 from tests.support.habitat import habitat_settings, shim_process, start_shim
 from tests.support.scenes import room
@@ -88,7 +88,7 @@ def test_a_silent_shim_is_given_up_and_its_late_reply_is_never_used(tmp_path, pa
 def test_a_second_client_or_shim_is_turned_away_and_the_first_goes_on(tmp_path, path):
     with shim_process(path), opened(tmp_path, path) as sim:
         with pytest.raises(ShimLost, match="serving another"):
-            Link(HabitatSettings(socket=path))
+            ShimLink(HabitatSettings(socket=path))
         assert "Cannot listen" in last_words(path)
         assert sim.robot.camera.view().rgb.any()
 
@@ -97,14 +97,14 @@ def test_a_shim_of_another_release_is_refused(tmp_path, path):
     newer = Path(shim.__file__).read_text().replace(f"PROTOCOL = {shim.PROTOCOL}\n", "PROTOCOL = 99\n")
     (tmp_path / "newer.py").write_text(newer)
     with shim_process(path, tmp_path / "newer.py"), pytest.raises(ShimLost, match="speaks protocol 99"):
-        Link(HabitatSettings(socket=path))
+        ShimLink(HabitatSettings(socket=path))
 
 
 def test_a_fault_inside_the_shim_is_passed_on(path):
-    with shim_process(path), closing(Link(HabitatSettings(socket=path))) as link:
+    with shim_process(path), closing(ShimLink(HabitatSettings(socket=path))) as link:
         with pytest.raises(ShimLost, match="failed: TypeError"):
             link.ask("load", dict)
-        Link(HabitatSettings(socket=path)).close()
+        ShimLink(HabitatSettings(socket=path)).close()
 
 
 @pytest.mark.parametrize("greeting", [b"HTTP/1.1 400 Bad Request\r\n", b"\0\0\0\1\xc1", b"\0\0\0\1\x07"])
@@ -119,7 +119,7 @@ def test_another_program_on_the_socket_is_not_taken_for_a_shim(path, greeting):
 
         (server := threading.Thread(target=greet)).start()
         with pytest.raises(ShimLost, match="makes no sense"):
-            Link(HabitatSettings(socket=path))
+            ShimLink(HabitatSettings(socket=path))
         server.join()
 
 

@@ -4,7 +4,7 @@ import random
 import sys
 from unittest import mock
 
-from navmcp_edge.control.pedestrians import Courtesy
+from navmcp_edge.control.pedestrians import PedestrianYield
 from navmcp_edge.core.geometry import Pose
 from navmcp_edge.sim.scene import Person, Scene
 from tests.support.driving import Rig
@@ -35,6 +35,6 @@ def errands(seed, berth_m, count=5):
 
 if __name__ == "__main__":
     if "--no-giving-way" in sys.argv:
-        mock.patch.object(Courtesy, "waits", return_value=False).start()
+        mock.patch.object(PedestrianYield, "waits", return_value=False).start()
     runs = [errands(seed, float(sys.argv[2])) for seed in range(int(sys.argv[1]))]
     print({key: round(sum(run[key] for run in runs)) for key in runs[0]})

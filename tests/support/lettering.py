@@ -3,7 +3,7 @@
 import math
 
 from navmcp_edge.core.geometry import Pose
-from navmcp_edge.core.text_detection import Inscription
+from navmcp_edge.core.text_detection import TextDetection
 from navmcp_edge.sim.furniture.shapes import placed
 from navmcp_edge.sim.furniture.signs import Ink, plate, wall_screen
 from navmcp_edge.sim.scene import Scene, box
@@ -22,7 +22,7 @@ def seen(text, keyframe="k1", viewpoint=LEFT, *, y=0.0, z=1.5, score=0.95, **mor
     """A line on a wall 3 m along the x axis."""
     box = more.pop("box", (0.4 - y / 100, 0.9 - z / 4, 0.6, 0.95 - z / 4))
     height_m = more.pop("height_m", 0.1)
-    return Inscription(text, score, box, (3.0, y, z), math.pi, 0.5, height_m, viewpoint, keyframe=keyframe, **more)
+    return TextDetection(text, score, box, (3.0, y, z), math.pi, 0.5, height_m, viewpoint, keyframe=keyframe, **more)
 
 
 def board(*lines, y=0.0, z=1.6, views=(("k1", LEFT), ("k2", RIGHT)), **more):

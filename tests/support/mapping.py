@@ -8,7 +8,7 @@ from navmcp_edge.core.geometry import Pose, wrap
 from navmcp_edge.core.grid import Grid
 from navmcp_edge.core.profile import RobotProfile
 from navmcp_edge.core.sensing import DepthFrame, Intrinsics
-from navmcp_edge.mapping.floorplan import Surveyor
+from navmcp_edge.mapping.floorplan import RoomSegmenter
 from navmcp_edge.mapping.occupancy import OccupancyMap
 from navmcp_edge.mapping.range_scan import scan_depth
 from navmcp_edge.navigation.planning.viewpoints import next_view
@@ -53,8 +53,8 @@ class Sketch:
         origin = (columns.min() - 3) * 0.05 - 14, (rows.min() - 3) * 0.05 - 14
         return Grid(origin, 0.05, *(layer[crop].copy() for layer in layers))
 
-    def survey(self, x, y, yaw=0.0, surveyor=None):
-        return (surveyor or Surveyor(PROFILE)).survey(self.grid(), self._frame.compose(Pose(x, y, yaw)))
+    def segment(self, x, y, yaw=0.0, segmenter=None):
+        return (segmenter or RoomSegmenter(PROFILE)).segment(self.grid(), self._frame.compose(Pose(x, y, yaw)))
 
 
 class Explorer:
@@ -63,7 +63,7 @@ class Explorer:
     def __init__(self, scene, start, *, seed=0, drift=1.0, frame_yaw=0.0):
         self.true_pose, self._frame = start, Pose(0, 0, frame_yaw)
         self.pose = self._frame.compose(start)
-        self.map, self.surveyor = OccupancyMap(PROFILE), Surveyor(PROFILE)
+        self.map, self.segmenter = OccupancyMap(PROFILE), RoomSegmenter(PROFILE)
         self.walked_m, self.views = 0.0, []
         self._renderer, self._chance, self._drift = Renderer(scene), np.random.default_rng(seed), drift
         self._lens = Intrinsics.from_fov(PROFILE.camera.depth_size, PROFILE.camera.depth_fov_deg)
@@ -91,8 +91,8 @@ class Explorer:
             self.map.mark_examined(self.pose)
             self._examined_from = self.pose
 
-    def survey(self):
-        return self.surveyor.survey(self.map.snapshot(), self.pose)
+    def segment(self):
+        return self.segmenter.segment(self.map.snapshot(), self.pose)
 
     def step(self, to):
         move = self.pose.relative(to)
@@ -129,12 +129,12 @@ class Explorer:
 
     def explore(self, most_views=200):
         """Finish the room that it is in, then take the nearest frontier or unfinished room, until none is left."""
-        plan = self.survey()
+        plan = self.segment()
         for _ in range(most_views):
             if (view := self.choose(plan)) is None:
                 break
             self.go(plan, view, most_m=3.0 if plan.walk_m(view.xy) < 4.5 else plan.walk_m(view.xy) - 1.5)
-            plan = self.survey()
+            plan = self.segment()
         return plan
 
     def choose(self, plan):

@@ -9,12 +9,12 @@ from navmcp_edge.agent import queries
 from navmcp_edge.agent.evidence import Evidence
 from navmcp_edge.agent.findings import Findings, describe, subject_of
 from navmcp_edge.agent.gate.demands import unmet_demand
-from navmcp_edge.agent.gate.text import check_lettering, unread_quote
+from navmcp_edge.agent.gate.text import check_text, unread_quote
 from navmcp_edge.agent.language.answers import Meaning, meaning
 from navmcp_edge.agent.language.lexicon import FUNCTION_WORDS
 from navmcp_edge.agent.language.names import plural
 from navmcp_edge.agent.language.words import tokens
-from navmcp_edge.agent.ports import Scout
+from navmcp_edge.agent.ports import RobotActions
 from navmcp_edge.agent.text_answers import Unread
 from navmcp_edge.core.household import HALLWAY, ROOM_KINDS
 from navmcp_edge.core.records import Citation, Instance, Reading, Sighting
@@ -29,7 +29,7 @@ class Refusal(Exception):
 
 
 async def check_answer(
-    evidence: Evidence, scout: Scout, text: str, choice: str | None, cited: Sequence[str]
+    evidence: Evidence, robot: RobotActions, text: str, choice: str | None, cited: Sequence[str]
 ) -> tuple[Citation, ...]:
     """The citations, each with what it proves. Raises `Refusal` if they do not carry the answer."""
     question, cited = evidence.question, list(dict.fromkeys(cited))
@@ -38,9 +38,9 @@ async def check_answer(
     if not cited:
         raise Refusal("Cite at least one keyframe that shows what you claim, or answer with unknown=true.")
     said = _asserted(evidence, text, choice)
-    if question.inquiry:
+    if question.text_query:
         try:
-            return check_lettering(evidence, question.inquiry, text, choice, cited)
+            return check_text(evidence, question.text_query, text, choice, cited)
         except Unread as lacking:
             raise Refusal(f"{lacking}, or answer with unknown=true.") from None
     if quoted := unread_quote(evidence, text):
@@ -52,14 +52,14 @@ async def check_answer(
         nameable = all(room in (*ROOM_KINDS, HALLWAY) for room in wanted.rooms)
         wanted = wanted if nameable or said.absent or question.kind == "count" else replace(wanted, rooms=())
     findings = Findings(evidence, wanted)
-    citations = await _support(evidence, scout, findings, said, choice or text, cited)
+    citations = await _support(evidence, robot, findings, said, choice or text, cited)
     if why := unmet_demand(evidence, findings, said, cited):
         raise Refusal(f"{why}. Look further, or answer with unknown=true.")
     return citations
 
 
 async def _support(
-    evidence: Evidence, scout: Scout, findings: Findings, said: Meaning, words: str, cited: Sequence[str]
+    evidence: Evidence, robot: RobotActions, findings: Findings, said: Meaning, words: str, cited: Sequence[str]
 ) -> tuple[Citation, ...]:
     question = evidence.question
     if said.absent:
@@ -75,7 +75,7 @@ async def _support(
         shown = _located(evidence, shown, said)
     if question.kind in ("existence", "location"):
         return _cite(evidence, shown)
-    reading = await _detail(evidence, scout, shown, said, words)
+    reading = await _detail(evidence, robot, shown, said, words)
     return _cite(evidence, shown, reading)
 
 
@@ -194,7 +194,7 @@ def _located(evidence: Evidence, shown: Shown, said: Meaning) -> Shown:
     return shown
 
 
-async def _detail(evidence: Evidence, scout: Scout, shown: Shown, said: Meaning, words: str) -> Reading | None:
+async def _detail(evidence: Evidence, robot: RobotActions, shown: Shown, said: Meaning, words: str) -> Reading | None:
     """A detail is checked against the summarizer's reading. A planner that has seen the picture may well read it
     better, and is overruled only on a colour or a state that was read beyond doubt."""
     question, query = evidence.question, queries.detail(evidence.question)
@@ -206,7 +206,7 @@ async def _detail(evidence: Evidence, scout: Scout, shown: Shown, said: Meaning,
         for instance, sighting in shown
         for reading in evidence.readings.get(sighting.keyframe, ())
         if reading.instance == instance.id and reading.query == query.text
-    ] or await scout.read(shown[0][1].keyframe, [query], shown[0][1])
+    ] or await robot.read(shown[0][1].keyframe, [query], shown[0][1])
     reading = max(readings, key=lambda reading: reading.probability or 0)
     read = meaning(reading.reply, question)
     pairs = [(read.colour, said.colour), (read.state, said.state), (read.yes, said.yes)]

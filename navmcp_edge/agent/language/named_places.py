@@ -43,8 +43,8 @@ class PlaceNames:
 
     def question(self, text: str, choices: Sequence[str]) -> Question:
         read = understand(self.mask(text), choices)
-        if (inquiry := read.inquiry) and inquiry.room:
-            read = replace(read, inquiry=replace(inquiry, room=self.unmask(inquiry.room)))
+        if (text_query := read.text_query) and text_query.room:
+            read = replace(read, text_query=replace(text_query, room=self.unmask(text_query.room)))
         return replace(
             read,
             text=text,

@@ -10,7 +10,7 @@ from navmcp_edge.agent.language.clauses import CHAT, QUESTION, SEARCH, Clause, c
 from navmcp_edge.agent.language.inflection import singular
 from navmcp_edge.agent.language.kinds import is_padding, kind_of, property_asked, settled_by_choices
 from navmcp_edge.agent.language.mentions import Mention, Scene, first_state, mentions, scene
-from navmcp_edge.agent.language.text_queries import with_inquiry
+from navmcp_edge.agent.language.text_queries import with_text_query
 from navmcp_edge.agent.language.words import at, check_encodable, check_text, has, tokens
 from navmcp_edge.core.errors import BadInput
 from navmcp_edge.core.question import Kind, Question
@@ -24,7 +24,7 @@ MAX_CHOICE_CHARACTERS = 200
 def understand(text: str, choices: Sequence[str] = ()) -> Question:
     check_text(text, "question", "Is the TV on?")
     _check_choices(choices)
-    return with_inquiry(_by_grammar(text, choices))
+    return with_text_query(_by_grammar(text, choices))
 
 
 def _by_grammar(text: str, choices: Sequence[str]) -> Question:

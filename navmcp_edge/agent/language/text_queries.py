@@ -13,11 +13,11 @@ from navmcp_edge.agent.language.premises import proper_name, shop_in, signed_roo
 from navmcp_edge.agent.language.words import tokens
 from navmcp_edge.core.question import Kind, Question
 from navmcp_edge.core.targets import THIS_ROOM
-from navmcp_edge.core.text_query import DOOR_SIGN, SIGN, Asks, Inquiry
+from navmcp_edge.core.text_query import DOOR_SIGN, SIGN, Asks, TextQuery
 from navmcp_edge.perception.text.place_names import OPPOSED_NOTICES, known_by_sign
 
 NOTICES = lex.word_set("sign signage notice poster plate nameplate plaque banner placard signboard label sticker tag")
-"""Things that are nothing but their lettering, so the reader finds them better than the detector does."""
+"""Things that are nothing but their text, so the reader finds them better than the detector does."""
 _NOTICE = rf"(?:{'|'.join(sorted(NOTICES))}|whiteboard|blackboard|chalkboard|menu)s?"
 _END = r"(?= (?:on|in|of|for|to|at|is|was|that|from|there|please|shown|displayed|written|printed|\w+ing|[.,;:?!]|"
 _END += r"does|do|did|appears|shows|can|and|so|i|we|inside|outside|by|next to|near|above|over|right now|today|now)\b"
@@ -62,7 +62,7 @@ _NO_PURPOSE = lex.FUNCTION_WORDS | lex.VERBS | lex.DESCRIBERS | lex.word_set("cu
 _SURFACES = lex.word_set("wall floor ceiling front side back")
 
 
-def with_inquiry(question: Question) -> Question:
+def with_text_query(question: Question) -> Question:
     """The same question if reading has no part in it."""
     room, text = signed_room(question.text)
     words = tokens(text)
@@ -71,29 +71,31 @@ def with_inquiry(question: Question) -> Question:
     shop = shop_in(words)
     nearest = bool(re.search(r"\b(?:nearest|closest)\b(?! to (?:the|my))", said))
     room = room or (THIS_ROOM if re.search(r"\b(?:this (?:room|office)|in here)\b", said) else question.place)
-    inquiry = _about_a_place(question, words, shop, room) or _about_lettering(question, words, shop, room)
-    if inquiry is None:
+    text_query = _about_a_place(question, words, shop, room) or _about_text(question, words, shop, room)
+    if text_query is None:
         return question
-    name = inquiry.target if inquiry.asks in ("state", "presence") else None
-    name = name or (bearer[0].thing.name if (bearer := _things(tokens(inquiry.target))) and bearer[0].thing else None)
+    name = text_query.target if text_query.asks in ("state", "presence") else None
+    name = name or (
+        bearer[0].thing.name if (bearer := _things(tokens(text_query.target))) and bearer[0].thing else None
+    )
     kinds: dict[Asks, Kind] = {"state": "state", "presence": question.kind, "name": "attribute"}
     return replace(
         question,
-        kind=kinds.get(inquiry.asks, "other"),
-        targets=(name or inquiry.target,),
-        places=(inquiry.room,) if inquiry.room and inquiry.room != THIS_ROOM else (),
+        kind=kinds.get(text_query.asks, "other"),
+        targets=(name or text_query.target,),
+        places=(text_query.room,) if text_query.room and text_query.room != THIS_ROOM else (),
         attributes=(),
         anchor=None,
         relation=None,
-        aspect=inquiry.claim if inquiry.asks == "state" else None,
-        inquiry=replace(inquiry, nearest=nearest),
+        aspect=text_query.claim if text_query.asks == "state" else None,
+        text_query=replace(text_query, nearest=nearest),
     )
 
 
 _Shop = tuple[str, int, int] | None
 
 
-def _about_a_place(question: Question, words: list[str], shop: _Shop, room: str | None) -> Inquiry | None:
+def _about_a_place(question: Question, words: list[str], shop: _Shop, room: str | None) -> TextQuery | None:
     """Whether it is open, when, what it is called, and whether there is one."""
     said, name, after = " ".join(words), None, ""
     if shop:
@@ -106,25 +108,25 @@ def _about_a_place(question: Question, words: list[str], shop: _Shop, room: str 
     if name is None or _CODE.search(said):
         return None
     if _HOURS.search(said):
-        return Inquiry("wording", name, words=_HOURS_WORDS)
+        return TextQuery("wording", name, words=_HOURS_WORDS)
     if state := _STATE.match(after):
         pair = next(pair for pair in OPPOSED_NOTICES if _STATES[state[1]] in pair)
-        return Inquiry("state", name, words=tuple(s for each in pair.values() for s in each), claim=_STATES[state[1]])
+        return TextQuery("state", name, words=tuple(s for each in pair.values() for s in each), claim=_STATES[state[1]])
     if not shop:
         return None
     others = [m for m in _things([*words[: shop[1]], "it", *words[shop[2] :]]) if not _is_notice(m)]
     if others:
         return None
     if _NAME.search(said) or _CALLED.search(said) or re.search(r"\b(?:which|what)\b.*\b(?:nearest|closest)\b", said):
-        return Inquiry("name", name)
+        return TextQuery("name", name)
     if _WORDING.search(said):
-        return Inquiry("wording", name)
+        return TextQuery("wording", name)
     if re.search(r"\b(?:is there|where|find|do we have|how far)\b", said):
-        return Inquiry("presence", name)
+        return TextQuery("presence", name)
     return None
 
 
-def _about_lettering(question: Question, words: list[str], shop: _Shop, room: str | None) -> Inquiry | None:
+def _about_text(question: Question, words: list[str], shop: _Shop, room: str | None) -> TextQuery | None:
     said = " ".join(words)
     whether = question.kind == "existence" and re.search(r"\b(?:is|are) there\b|\b(?:have|has)\b", question.core)
     if re.match(r"(?:where|(?:which|what) room (?!is this|number|am i|are (?:you|we)))", question.core) and (
@@ -132,7 +134,7 @@ def _about_lettering(question: Question, words: list[str], shop: _Shop, room: st
     ):
         return None
     if _ROOM_NUMBER.search(said) or re.search(r"\b(?:which|what) room (?:is this|am i in|are (?:you|we) in)", said):
-        return Inquiry("wording", DOOR_SIGN, room or (THIS_ROOM if "door" not in words else None))
+        return TextQuery("wording", DOOR_SIGN, room or (THIS_ROOM if "door" not in words else None))
     claim = _CLAIM.search(said)
     purpose: tuple[str, ...] = ()
     asks: Asks
@@ -144,32 +146,32 @@ def _about_lettering(question: Question, words: list[str], shop: _Shop, room: st
         asks = "wording"
     else:
         return None
-    inquiry = Inquiry(asks, room=room, words=purpose, claim=claim and claim[1])
+    text_query = TextQuery(asks, room=room, words=purpose, claim=claim and claim[1])
     if shop:
         words = [*words[: shop[1]], "room", *words[shop[2] :]]
-        inquiry = replace(inquiry, room=shop[0])
+        text_query = replace(text_query, room=shop[0])
     things = _things(words[: len(words) - len(claim[1].split()) - 1] if claim else words)
     placed = [mention for mention in things if mention.relation or mention.phrase.before in ("of", "from")]
-    return _borne_by(inquiry, placed if asks == "code" else things, said)
+    return _borne_by(text_query, placed if asks == "code" else things, said)
 
 
-def _borne_by(inquiry: Inquiry, things: list[Mention], said: str) -> Inquiry:
+def _borne_by(text_query: TextQuery, things: list[Mention], said: str) -> TextQuery:
     notice = next(filter(_is_notice, things), None)
     objects = [m for m in things if m.thing and not _is_notice(m) and m.thing.name not in _SURFACES]
     host = next((m for m in objects if m.relation in ("on", None)), objects[0] if objects else None)
-    if notice and notice.thing and inquiry.asks != "code":  # The "exit" of "the exit sign".
+    if notice and notice.thing and text_query.asks != "code":  # The "exit" of "the exit sign".
         topic = [word for word in notice.thing.name.split()[:-1] if word not in ("door", "name", "wall", "price")]
-        inquiry = replace(inquiry, words=tuple(topic))
+        text_query = replace(text_query, words=tuple(topic))
     by_door = re.search(rf"\bdoor(?:'s)? {_NOTICE}|\boutside\b|\bnameplate", said)
     if by_door or (host and host.thing and host.thing.name.split()[-1] in ("door", "doorway", "entrance")):
-        return replace(inquiry, target=DOOR_SIGN)
+        return replace(text_query, target=DOOR_SIGN)
     if host and host.thing:
         if host.relation not in ("on", "in", None) or (notice and host.relation == "in"):
-            return replace(inquiry, near=host.thing.name)
-        return replace(inquiry, target=" ".join([*host.thing.attributes, host.thing.name]))
+            return replace(text_query, near=host.thing.name)
+        return replace(text_query, target=" ".join([*host.thing.attributes, host.thing.name]))
     if notice and notice.thing and lex.SHADES.keys() & notice.thing.attributes:
-        return replace(inquiry, target=" ".join([*notice.thing.attributes, notice.thing.name]))
-    return replace(inquiry, target=SIGN)
+        return replace(text_query, target=" ".join([*notice.thing.attributes, notice.thing.name]))
+    return replace(text_query, target=SIGN)
 
 
 def _purpose(said: str, code: re.Match[str]) -> tuple[str, ...]:
@@ -191,7 +193,7 @@ def _purpose(said: str, code: re.Match[str]) -> tuple[str, ...]:
 
 
 def _things(words: list[str]) -> list[Mention]:
-    """What is mentioned besides the lettering itself: the backpack, in "the red backpack's logo"."""
+    """What is mentioned besides the text itself: the backpack, in "the red backpack's logo"."""
     kept: list[str] = []
     for word in words:
         if word not in _NOT_A_BEARER:

@@ -12,7 +12,7 @@ import PIL.Image
 from navmcp_edge.agent.context import WHOLE_RESULTS, compact, count_tokens, digest
 from navmcp_edge.agent.evidence import Evidence
 from navmcp_edge.agent.planners import wording
-from navmcp_edge.agent.planners.link import Link
+from navmcp_edge.agent.planners.link import PlannerLink
 from navmcp_edge.agent.planners.wording import STYLES, NotACall, Style
 from navmcp_edge.core.chat import ChatFailure, Completion, Prompt
 from navmcp_edge.core.records import ToolCall
@@ -40,7 +40,9 @@ class Abilities:
 
 
 class Dialogue:
-    def __init__(self, link: Link, abilities: Abilities, settings: Settings, report: Callable[[str], None]) -> None:
+    def __init__(
+        self, link: PlannerLink, abilities: Abilities, settings: Settings, report: Callable[[str], None]
+    ) -> None:
         self._link, self._abilities, self._settings, self._report = link, abilities, settings, report
         self._sent: set[str] = set()
 

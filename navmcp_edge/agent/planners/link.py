@@ -24,7 +24,7 @@ _LONGEST_WAIT_S = 10.0
 _MAX_TIMEOUTS = 2
 
 
-class Link:
+class PlannerLink:
     def __init__(self, chat: Chat, lanes: Lanes, settings: PlannerSettings) -> None:
         self._chat, self.lanes, self._settings = chat, lanes, settings
         self._quiet_until = 0.0

@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 from navmcp_edge.agent.evidence import Evidence
 from navmcp_edge.agent.planners.dialogue import Abilities, Dialogue
-from navmcp_edge.agent.planners.link import Link
+from navmcp_edge.agent.planners.link import PlannerLink
 from navmcp_edge.agent.planners.loops import LoopWatch
 from navmcp_edge.agent.planners.rules import RulesPlanner
 from navmcp_edge.agent.planners.wording import NotACall
@@ -31,7 +31,7 @@ class ModelPlanner:
     ) -> None:
         self.name: str = settings.planner.kind
         self._kind, self._report = settings.planner.kind, report
-        self._link = Link(chat, lanes, settings.planner)
+        self._link = PlannerLink(chat, lanes, settings.planner)
         self._dialogue = Dialogue(self._link, abilities, settings, report)
         self._rules, self._watch = RulesPlanner(), LoopWatch(self._kind)
         self._next_try: float = 0

@@ -12,8 +12,8 @@ from navmcp_edge.agent.tools import schemas
 from navmcp_edge.agent.verdicts import consensus, reading_of, unknown, verdict
 from navmcp_edge.core.perception import CLEAR_SCORE
 from navmcp_edge.core.records import Instance, ToolCall, Turn
-from navmcp_edge.core.targets import Wanted
-from navmcp_edge.core.text_query import Inquiry
+from navmcp_edge.core.targets import ObjectTarget
+from navmcp_edge.core.text_query import TextQuery
 
 NAME = "rules"
 _STEPS = 120
@@ -34,8 +34,8 @@ class RulesPlanner:
 def _next_step(evidence: Evidence) -> schemas.Arguments:
     wanted = subject_of(evidence.question)
     own = [turn for turn in evidence.turns if turn.planner == NAME and "cut_short" not in turn.result]
-    if inquiry := evidence.question.inquiry:
-        return _read(evidence, inquiry, own) or _answer(evidence, own)
+    if text_query := evidence.question.text_query:
+        return _read(evidence, text_query, own) or _answer(evidence, own)
     if wanted is None:
         return _glance(evidence, own) or verdict(evidence)
     findings, kind = Findings(evidence, wanted), evidence.question.kind
@@ -64,8 +64,8 @@ def _next_step(evidence: Evidence) -> schemas.Arguments:
     return _answer(evidence, own)
 
 
-def _read(evidence: Evidence, inquiry: Inquiry, own: Sequence[Turn]) -> schemas.Arguments | None:
-    read = schemas.ReadText.model_validate(arguments_for(inquiry))
+def _read(evidence: Evidence, text_query: TextQuery, own: Sequence[Turn]) -> schemas.Arguments | None:
+    read = schemas.ReadText.model_validate(arguments_for(text_query))
     endings = [turn.result.get("stop_reason", "stuck") for turn in _made(own, read)]
     over = not {"found", "searched", "exhausted"}.isdisjoint(endings) or endings.count("stuck") >= _MAX_STUCK_CALLS
     return None if over or (endings[-1:] != ["budget"] and not verdict(evidence).unknown) else read
@@ -80,7 +80,7 @@ def _answer(evidence: Evidence, own: Sequence[Turn]) -> schemas.Arguments:
     return answer
 
 
-def _search(wanted: Wanted, *, find_all: bool) -> schemas.NavigateToObject:
+def _search(wanted: ObjectTarget, *, find_all: bool) -> schemas.NavigateToObject:
     return schemas.NavigateToObject(
         target=wanted.name[:80],
         attributes=[word[:80] for word in wanted.attributes[:8]],

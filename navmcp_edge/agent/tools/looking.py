@@ -11,7 +11,7 @@ from navmcp_edge.agent.findings import describe
 from navmcp_edge.agent.gate.check import Refusal, require_keyframe
 from navmcp_edge.agent.journeys import exit_summaries, mention
 from navmcp_edge.agent.language.names import object_name
-from navmcp_edge.agent.ports import Scout
+from navmcp_edge.agent.ports import RobotActions
 from navmcp_edge.agent.tools import schemas
 from navmcp_edge.agent.tools.moving import SMALL_MOVE_STEPS
 from navmcp_edge.core.geometry import Pose, wrap
@@ -23,97 +23,97 @@ _SIDES = ("front", "left", "back", "right")
 _MAX_OBJECTS = 16
 
 
-async def look_around(evidence: Evidence, scout: Scout, call: schemas.LookAround) -> Json:
-    views, seen, problem = await _turn_round(evidence, scout)
+async def look_around(evidence: Evidence, robot: RobotActions, call: schemas.LookAround) -> Json:
+    views, seen, problem = await _turn_round(evidence, robot)
     query = Query(call.question) if call.question else queries.CAPTION
-    readings = [(await scout.read(view.id, [query]))[0] for view in views]
+    readings = [(await robot.read(view.id, [query]))[0] for view in views]
     return problem | {
         "views": {
             side: f"{reading.keyframe}: {reading.reply}" for side, reading in zip(_SIDES, readings, strict=False)
         },
         "objects": _mentions(evidence, seen),
-        "exits": exit_summaries(scout.exits()),
+        "exits": exit_summaries(robot.exits()),
     }
 
 
-async def detect_objects(evidence: Evidence, scout: Scout, call: schemas.DetectObjects) -> Json:
-    labels = await _seek(scout, call.labels)
-    keyframe = await scout.look()
+async def detect_objects(evidence: Evidence, robot: RobotActions, call: schemas.DetectObjects) -> Json:
+    labels = await _seek(robot, call.labels)
+    keyframe = await robot.look()
     found = _sightings(evidence, [keyframe.id], labels)
     return {"keyframe": keyframe.id, "objects": [_boxed(evidence, sighting) for sighting in found[:_MAX_OBJECTS]]}
 
 
-async def detect_objects_360(evidence: Evidence, scout: Scout, call: schemas.DetectObjects360) -> Json:
-    labels = await _seek(scout, call.labels)
-    views, seen, problem = await _turn_round(evidence, scout)
+async def detect_objects_360(evidence: Evidence, robot: RobotActions, call: schemas.DetectObjects360) -> Json:
+    labels = await _seek(robot, call.labels)
+    views, seen, problem = await _turn_round(evidence, robot)
     return problem | {"keyframes": [view.id for view in views], "objects": _mentions(evidence, seen, labels)}
 
 
-async def segment(evidence: Evidence, scout: Scout, call: schemas.Segment) -> Json:
-    sighting = await _find(evidence, scout, call.target)
-    outline = await scout.outline(sighting)
+async def segment(evidence: Evidence, robot: RobotActions, call: schemas.Segment) -> Json:
+    sighting = await _find(evidence, robot, call.target)
+    outline = await robot.outline(sighting)
     return _boxed(evidence, sighting) | {"polygon": [[round(x, 3), round(y, 3)] for x, y in outline]}
 
 
-async def estimate_depth(evidence: Evidence, scout: Scout, call: schemas.EstimateDepth) -> Json:
-    sighting = await _find(evidence, scout, call.target)
+async def estimate_depth(evidence: Evidence, robot: RobotActions, call: schemas.EstimateDepth) -> Json:
+    sighting = await _find(evidence, robot, call.target)
     sizes = {"distance_m": sighting.range_m, "width_m": sighting.width_m, "height_m": sighting.height_m}
     return _boxed(evidence, sighting) | {key: round(metres, 2) for key, metres in sizes.items()}
 
 
-async def zoom_in_object(evidence: Evidence, scout: Scout, call: schemas.ZoomInObject) -> Json:
-    sighting = await _find(evidence, scout, call.target, call.keyframe, call.instance)
-    (reading,) = await scout.read(sighting.keyframe, [Query(call.question, tuple(call.options))], sighting)
+async def zoom_in_object(evidence: Evidence, robot: RobotActions, call: schemas.ZoomInObject) -> Json:
+    sighting = await _find(evidence, robot, call.target, call.keyframe, call.instance)
+    (reading,) = await robot.read(sighting.keyframe, [Query(call.question, tuple(call.options))], sighting)
     return _boxed(evidence, sighting) | _reply(reading)
 
 
-async def review_image(evidence: Evidence, scout: Scout, call: schemas.ReviewImage, *, may_show: bool) -> Json:
+async def review_image(evidence: Evidence, robot: RobotActions, call: schemas.ReviewImage, *, may_show: bool) -> Json:
     require_keyframe(evidence, call.keyframe)
     if call.show and not may_show:
         raise Refusal("Pictures may not leave this robot. Ask a question about the keyframe instead.")
     result: Json = {"keyframe": call.keyframe, "objects": _mentions(evidence, [call.keyframe])}
     if call.question or not call.show:
         query = Query(call.question, tuple(call.options)) if call.question else queries.CAPTION
-        result |= _reply((await scout.read(call.keyframe, [query]))[0])
+        result |= _reply((await robot.read(call.keyframe, [query]))[0])
     if call.show:
         evidence.shown.add(call.keyframe)
         result["picture"] = call.keyframe
     return result
 
 
-async def _turn_round(evidence: Evidence, scout: Scout) -> tuple[list[Keyframe], list[str], Json]:
+async def _turn_round(evidence: Evidence, robot: RobotActions) -> tuple[list[Keyframe], list[str], Json]:
     """The four views; every keyframe taken, since the camera is too narrow for four to see everything; any problem."""
-    before, views = len(evidence.keyframes), [await scout.look()]
+    before, views = len(evidence.keyframes), [await robot.look()]
     problem: Json = {}
     facing_rad = views[0].pose.yaw
     for quarter in range(1, len(_SIDES) + 1):
         turn_rad = wrap(views[0].pose.yaw + quarter * math.pi / 2 - facing_rad)
-        trip = await scout.travel(Intent("look around", SMALL_MOVE_STEPS, nudge=Pose(yaw=turn_rad)))
+        trip = await robot.travel(Intent("look around", SMALL_MOVE_STEPS, nudge=Pose(yaw=turn_rad)))
         facing_rad = trip.pose.yaw
         if trip.done.reason != "arrived":
             problem = {"incomplete": "There is no room to turn all the way round here."}
             break
         if quarter < len(_SIDES):
-            views.append(await scout.look())
+            views.append(await robot.look())
     return views, list(evidence.keyframes)[before:], problem
 
 
-async def _seek(scout: Scout, phrases: Sequence[str]) -> set[str]:
+async def _seek(robot: RobotActions, phrases: Sequence[str]) -> set[str]:
     names = [object_name(phrase) for phrase in phrases]
     if not all(names):
         raise Refusal("Name each object in words.")
     labels = {label for name in names for label in describe(name).labels}
-    await scout.seek(sorted(labels))
+    await robot.seek(sorted(labels))
     return labels
 
 
 async def _find(
-    evidence: Evidence, scout: Scout, target: str, keyframe: str | None = None, instance: int | None = None
+    evidence: Evidence, robot: RobotActions, target: str, keyframe: str | None = None, instance: int | None = None
 ) -> Sighting:
     if keyframe is not None:
         require_keyframe(evidence, keyframe)
-    labels = await _seek(scout, [target])
-    keyframe = keyframe or (await scout.look(still=True)).id
+    labels = await _seek(robot, [target])
+    keyframe = keyframe or (await robot.look(still=True)).id
     found = [s for s in _sightings(evidence, [keyframe], labels) if instance in (None, s.instance)]
     if not found:
         raise Refusal(f"The detector sees no {target} in {keyframe}. Call navigate_to_object to get a view of one.")

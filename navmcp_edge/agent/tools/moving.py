@@ -11,7 +11,7 @@ from navmcp_edge.agent.gate.check import Refusal
 from navmcp_edge.agent.journeys import journey
 from navmcp_edge.agent.language.named_places import PlaceNames
 from navmcp_edge.agent.language.names import describe_object, object_name, room_name
-from navmcp_edge.agent.ports import Scout
+from navmcp_edge.agent.ports import RobotActions
 from navmcp_edge.agent.tools.schemas import ExecuteAction, NavigateByInstruction, NavigateToObject
 from navmcp_edge.core.geometry import Pose
 from navmcp_edge.core.household import HALLWAY, ROOM_KINDS
@@ -21,7 +21,7 @@ from navmcp_edge.core.records import Json
 SMALL_MOVE_STEPS = 20
 
 
-async def navigate_to_object(evidence: Evidence, scout: Scout, call: NavigateToObject) -> Json:
+async def navigate_to_object(evidence: Evidence, robot: RobotActions, call: NavigateToObject) -> Json:
     name, attributes = describe_object(call.target)
     if not name:
         raise Refusal("The target must name an object.")
@@ -33,7 +33,7 @@ async def navigate_to_object(evidence: Evidence, scout: Scout, call: NavigateToO
     text = " ".join(["find every" if call.find_all else "find the", *words, name])
     text += f" by the {wanted.near.name}" if wanted.near else ""
     text += f" in the {' or '.join(wanted.rooms)}" if wanted.rooms else ""
-    await scout.seek(labels_of(wanted))
+    await robot.seek(labels_of(wanted))
     intent = Intent(
         text,
         call.max_steps,
@@ -42,21 +42,21 @@ async def navigate_to_object(evidence: Evidence, scout: Scout, call: NavigateToO
         preferred_rooms=_rooms(evidence, call.preferred_rooms),
         avoid_rooms=avoided,
     )
-    return await _journey(evidence, scout, intent)
+    return await _journey(evidence, robot, intent)
 
 
-async def navigate_by_instruction(evidence: Evidence, scout: Scout, call: NavigateByInstruction) -> Json:
+async def navigate_by_instruction(evidence: Evidence, robot: RobotActions, call: NavigateByInstruction) -> Json:
     route = PlaceNames(evidence.question.named_places).route(call.instruction)
     if not route.legs:
         raise Refusal("The instruction gives nowhere to go.")
     avoided = _rooms_to_avoid(evidence, [*call.avoid_rooms, *route.avoid_rooms])
     legs = tuple(replace(leg, labels=describe(leg.target).labels) if leg.target else leg for leg in route.legs)
     route = replace(route, legs=legs)
-    await scout.seek([label for leg in legs for label in sorted(leg.labels)])
-    return await _journey(evidence, scout, Intent(call.instruction, call.max_steps, route=route, avoid_rooms=avoided))
+    await robot.seek([label for leg in legs for label in sorted(leg.labels)])
+    return await _journey(evidence, robot, Intent(call.instruction, call.max_steps, route=route, avoid_rooms=avoided))
 
 
-async def execute_action(evidence: Evidence, scout: Scout, call: ExecuteAction) -> Json:
+async def execute_action(evidence: Evidence, robot: RobotActions, call: ExecuteAction) -> Json:
     turn_rad = math.radians(call.degrees)
     move = {
         "forward": Pose(call.metres),
@@ -66,23 +66,23 @@ async def execute_action(evidence: Evidence, scout: Scout, call: ExecuteAction) 
         "stop": None,
     }[call.action]
     intent = Intent(call.action, SMALL_MOVE_STEPS, nudge=move)
-    trip = await scout.travel(intent)
-    keyframe = await scout.look()
-    return journey(evidence, intent, trip, scout.exits()) | {"view": keyframe.id}
+    trip = await robot.travel(intent)
+    keyframe = await robot.look()
+    return journey(evidence, intent, trip, robot.exits()) | {"view": keyframe.id}
 
 
-async def pursue(evidence: Evidence, scout: Scout, intent: Intent) -> Trip:
+async def pursue(evidence: Evidence, robot: RobotActions, intent: Intent) -> Trip:
     """Walk for a sub-goal, which stays unresolved in the ledger unless it is achieved."""
     await evidence.put_goal(intent.text, resolved=False)
-    trip = await scout.travel(intent)
+    trip = await robot.travel(intent)
     if trip.done.reason in ACHIEVED:
         await evidence.put_goal(intent.text, resolved=True)
     return trip
 
 
-async def _journey(evidence: Evidence, scout: Scout, intent: Intent) -> Json:
-    trip = await pursue(evidence, scout, intent)
-    return journey(evidence, intent, trip, scout.exits())
+async def _journey(evidence: Evidence, robot: RobotActions, intent: Intent) -> Json:
+    trip = await pursue(evidence, robot, intent)
+    return journey(evidence, intent, trip, robot.exits())
 
 
 def _rooms(evidence: Evidence, phrases: list[str]) -> tuple[str, ...]:

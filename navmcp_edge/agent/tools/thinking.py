@@ -11,7 +11,7 @@ from navmcp_edge.agent.findings import Findings, searched_places, subject_of
 from navmcp_edge.agent.gate.text import call_for
 from navmcp_edge.agent.journeys import mention, place_summary, sign_summary
 from navmcp_edge.agent.language.names import object_name
-from navmcp_edge.agent.ports import Scout
+from navmcp_edge.agent.ports import RobotActions
 from navmcp_edge.agent.tools.schemas import SearchLedger, WriteNotebook
 from navmcp_edge.agent.verdicts import reading_of, verdict
 from navmcp_edge.core.records import Json
@@ -20,12 +20,12 @@ _MAX_MATCHES = 12
 _MATCH_CHARACTERS = 280
 
 
-async def analyze_status(evidence: Evidence, scout: Scout) -> Json:
+async def analyze_status(evidence: Evidence, robot: RobotActions) -> Json:
     question, wanted = evidence.question, subject_of(evidence.question)
     searched = {"searched": [place_summary(place) for place in searched_places(evidence)][:_MAX_MATCHES]}
-    if question.inquiry:
+    if question.text_query:
         if (judged := verdict(evidence)).unknown:
-            return {"status": "insufficient", "missing": f"{judged.text} Call {call_for(question.inquiry)}."}
+            return {"status": "insufficient", "missing": f"{judged.text} Call {call_for(question.text_query)}."}
         return {"status": "complete", "supported_answer": judged.model_dump(exclude_defaults=True)}
     if wanted is None:
         return {
@@ -39,7 +39,7 @@ async def analyze_status(evidence: Evidence, scout: Scout) -> Json:
         and not reading_of(evidence, findings.found[0])
     ):
         best = findings.found[0].best
-        await scout.read(best.keyframe, [queries.detail(question)], best)
+        await robot.read(best.keyframe, [queries.detail(question)], best)
     judged = verdict(evidence)
     objects = {"objects": [mention(instance) for instance in findings.found[:_MAX_MATCHES]]}
     if judged.unknown:

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from navmcp_edge.agent.evidence import Evidence
 from navmcp_edge.agent.gate.check import Refusal, check_answer
-from navmcp_edge.agent.ports import Scout
+from navmcp_edge.agent.ports import RobotActions
 from navmcp_edge.agent.tools import looking, moving, reading, schemas, thinking
 from navmcp_edge.agent.verdicts import verdict
 from navmcp_edge.core.errors import StorageError
@@ -15,8 +15,8 @@ from navmcp_edge.core.records import Answer, Citation, Json, ToolCall, Turn
 
 
 class Toolbox:
-    def __init__(self, evidence: Evidence, scout: Scout, *, may_show_pictures: bool) -> None:
-        self._evidence, self._scout, self._may_show = evidence, scout, may_show_pictures
+    def __init__(self, evidence: Evidence, robot: RobotActions, *, may_show_pictures: bool) -> None:
+        self._evidence, self._robot, self._may_show = evidence, robot, may_show_pictures
         self.answer: Answer | None = None
         """Set by an answer that the gate accepts, or by giving up."""
 
@@ -38,35 +38,35 @@ class Toolbox:
         return turn
 
     async def _dispatch(self, call: schemas.Arguments) -> Json:
-        evidence, scout = self._evidence, self._scout
+        evidence, robot = self._evidence, self._robot
         match call:
             case schemas.NavigateToObject():
-                return await moving.navigate_to_object(evidence, scout, call)
+                return await moving.navigate_to_object(evidence, robot, call)
             case schemas.NavigateByInstruction():
-                return await moving.navigate_by_instruction(evidence, scout, call)
+                return await moving.navigate_by_instruction(evidence, robot, call)
             case schemas.ExecuteAction():
-                return await moving.execute_action(evidence, scout, call)
+                return await moving.execute_action(evidence, robot, call)
             case schemas.ResetNavigation():
-                await scout.reset()
+                await robot.reset()
                 return {"reset": True}
             case schemas.LookAround():
-                return await looking.look_around(evidence, scout, call)
+                return await looking.look_around(evidence, robot, call)
             case schemas.DetectObjects():
-                return await looking.detect_objects(evidence, scout, call)
+                return await looking.detect_objects(evidence, robot, call)
             case schemas.DetectObjects360():
-                return await looking.detect_objects_360(evidence, scout, call)
+                return await looking.detect_objects_360(evidence, robot, call)
             case schemas.Segment():
-                return await looking.segment(evidence, scout, call)
+                return await looking.segment(evidence, robot, call)
             case schemas.EstimateDepth():
-                return await looking.estimate_depth(evidence, scout, call)
+                return await looking.estimate_depth(evidence, robot, call)
             case schemas.ZoomInObject():
-                return await looking.zoom_in_object(evidence, scout, call)
+                return await looking.zoom_in_object(evidence, robot, call)
             case schemas.ReviewImage():
-                return await looking.review_image(evidence, scout, call, may_show=self._may_show)
+                return await looking.review_image(evidence, robot, call, may_show=self._may_show)
             case schemas.ReadText():
-                return await reading.read_text(evidence, scout, call)
+                return await reading.read_text(evidence, robot, call)
             case schemas.AnalyzeStatus():
-                return await thinking.analyze_status(evidence, scout)
+                return await thinking.analyze_status(evidence, robot)
             case schemas.WriteNotebook():
                 return await thinking.write_notebook(evidence, call)
             case schemas.SearchLedger():
@@ -88,7 +88,7 @@ class Toolbox:
             return {"status": "unknown"}
         goal = f"support the answer {(choice or call.text)[:120]!r}"
         try:
-            citations = await check_answer(evidence, self._scout, call.text, choice, call.citations)
+            citations = await check_answer(evidence, self._robot, call.text, choice, call.citations)
         except Refusal:
             await evidence.put_goal(goal, resolved=False)
             raise

@@ -60,7 +60,7 @@ class Record:
     """Every reason for which the robot was held after the strike."""
 
 
-class Link:
+class BreakableRobot:
     """The robot as the control loop sees it, with the places where it can break."""
 
     def __init__(self, robot: Robot) -> None:
@@ -91,7 +91,7 @@ class Link:
 
 class Walk:
     def __init__(self, course: Course, loop: VirtualLoop, lanes: InlineLanes, simulation: Simulation) -> None:
-        self.course, self.simulation, self.link = course, simulation, Link(simulation.robot)
+        self.course, self.simulation, self.link = course, simulation, BreakableRobot(simulation.robot)
         self._loop, self._lanes, self._map = loop, lanes, OccupancyMap(PROFILE)
         self._drive = Drive(replace(simulation.robot, body=self.link, camera=self.link), lanes, self._map.integrate)
         self._executor: asyncio.Future[None] | None = None

@@ -22,7 +22,7 @@ from navmcp_edge.core.records import Sighting
 from navmcp_edge.core.result import Brief
 from navmcp_edge.core.storage import Shot
 from navmcp_edge.mapping.range_scan import scan_depth
-from navmcp_edge.perception.semantic_map import Atlas
+from navmcp_edge.perception.semantic_map import SemanticMap
 from navmcp_edge.perception.sightings import Cloud, find_sightings, score_labels
 from navmcp_edge.runtime.parts import Parts
 from navmcp_edge.runtime.runtime import Runtime
@@ -34,7 +34,7 @@ QUESTIONS: tuple[Query, ...] = (
 """About the treadmill's picture."""
 _STEP_S = 0.1
 """Between the executor's steps, and the least that a mission leaves between two views for the detector."""
-_STEPS_A_SURVEY = 10
+_STEPS_A_SEGMENTATION = 10
 _COMMIT_S = _POWER_S = 1.0
 _SETTLE_S = 3.0
 """For the body to reach floor that the guard has seen. Until then it is sent no commands."""
@@ -58,11 +58,11 @@ class Workload:
     def __init__(self, parts: Parts, treadmill: Treadmill, board: Board, clock: Callable[[], float]) -> None:
         self._parts, self._treadmill, self._board = parts, treadmill, board
         self._probe = Probe(clock)
-        self._atlas = Atlas(parts.robot.profile, EPOCH, 1)
-        for frame in treadmill.lap():  # A survey takes longer the more there is on the map.
-            self._atlas.map.integrate(scan_depth(frame, parts.robot.profile))
+        self._semantic_map = SemanticMap(parts.robot.profile, EPOCH, 1)
+        for frame in treadmill.lap():  # A snapshot takes longer the more there is on the map.
+            self._semantic_map.occupancy.integrate(scan_depth(frame, parts.robot.profile))
         self._runtime = Runtime(parts)
-        self._runtime.drive = TimedDrive(parts.robot, parts.lanes, self._atlas.map.integrate, self._probe)
+        self._runtime.drive = TimedDrive(parts.robot, parts.lanes, self._semantic_map.occupancy.integrate, self._probe)
         self._mission = parts.ledger.open_mission(Brief(understand("Is there a sofa?", ()), 1.0, EPOCH, EPOCH))
         self._sightings: tuple[Sighting, ...] = ()
         self._watts: list[dict[str, float]] = []
@@ -116,13 +116,13 @@ class Workload:
             await asyncio.gather(*tasks, return_exceptions=True)
 
     async def _steer(self) -> None:
-        def survey() -> None:
-            self._probe.time("survey", partial(self._atlas.chart, self._treadmill.state().pose))
+        def segment() -> None:
+            self._probe.time("survey", partial(self._semantic_map.snapshot, self._treadmill.state().pose))
 
         for step in itertools.count(1):
             self._runtime.drive.follow(self._treadmill.way_ahead())
-            if step % _STEPS_A_SURVEY == 1:
-                await self._parts.lanes.run("executor", survey)
+            if step % _STEPS_A_SEGMENTATION == 1:
+                await self._parts.lanes.run("executor", segment)
             await asyncio.sleep(_STEP_S)
 
     async def _keep_doing(self, lane: LaneName, job: Callable[[], Any], pause_s: float) -> None:

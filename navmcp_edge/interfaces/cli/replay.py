@@ -99,7 +99,7 @@ def _caveats(contents: Contents, request: Request) -> Iterator[str]:
 async def _run(built: ReplayAssembly, request: Request) -> Json:
     from navmcp_edge.interfaces.startup import on_stop_signal
 
-    with progress(lambda: f"{player.now_s:4.0f} s {player.bygone.walked_m - player.from_m:5.1f} m") as report:
+    with progress(lambda: f"{player.now_s:4.0f} s {player.replay_robot.walked_m - player.from_m:5.1f} m") as report:
         replay = built.replay(report)
         player = replay.player
         on_stop_signal(replay.stop)

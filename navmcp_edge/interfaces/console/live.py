@@ -19,10 +19,10 @@ from navmcp_edge.core.records import Json
 from navmcp_edge.interfaces.report.drawing import draw
 from navmcp_edge.interfaces.report.pages import render
 from navmcp_edge.interfaces.report.story import call_in_words
-from navmcp_edge.perception.semantic_map import Atlas
+from navmcp_edge.perception.semantic_map import SemanticMap
 from navmcp_edge.perception.sketch import sketch, sketch_of_marks
 from navmcp_edge.runtime.drive import TIMING_S
-from navmcp_edge.runtime.mission_manager import Desk
+from navmcp_edge.runtime.mission_manager import MissionManager
 
 _FRAME_S, _MAP_S = 0.2, 0.8
 _MOST_BUSY = 0.2
@@ -56,24 +56,24 @@ class Newest:
 
 
 class Live:
-    def __init__(self, desk: Desk) -> None:
-        self._desk, self._camera = desk, desk.built.parts.robot.spare_camera()
+    def __init__(self, manager: MissionManager) -> None:
+        self._manager, self._camera = manager, manager.built.parts.robot.spare_camera()
         self.frames, self.maps = Newest(_FRAME_S), Newest(_MAP_S)
 
     async def frame(self) -> bytes | None:
         return await self.frames.get(self._jpeg)
 
     async def map(self) -> bytes | None:
-        runtime = self._desk.runtime
+        runtime = self._manager.runtime
         situation, epoch = runtime.drive.situation(), runtime.drive.epoch
-        atlas = runtime.atlas if runtime.atlas and runtime.atlas.epoch == epoch else None
-        scout = runtime.mission.scout if runtime.mission and runtime.mission.evidence.epoch == epoch else None
-        pose, path = situation.pose if situation else Pose(), list(scout.tracer.path) if scout else []
-        return await self.maps.get(partial(_drawn, epoch, atlas, pose, path, runtime.drive.fences()))
+        semantic_map = runtime.semantic_map if runtime.semantic_map and runtime.semantic_map.epoch == epoch else None
+        robot = runtime.mission.robot if runtime.mission and runtime.mission.evidence.epoch == epoch else None
+        pose, path = situation.pose if situation else Pose(), list(robot.tracer.path) if robot else []
+        return await self.maps.get(partial(_drawn, epoch, semantic_map, pose, path, runtime.drive.fences()))
 
     def state(self) -> Json:
-        desk, parts = self._desk, self._desk.built.parts
-        drive, marks, now = desk.runtime.drive, desk.marks, desk.built.loop.time()
+        manager, parts = self._manager, self._manager.built.parts
+        drive, marks, now = manager.runtime.drive, manager.marks, manager.built.loop.time()
         situation, body = drive.situation(), parts.settings.robot
         return {
             "epoch": drive.epoch,
@@ -98,9 +98,9 @@ class Live:
 
     def _progress(self) -> Json | None:
         """Of the mission in hand, or the latest."""
-        if not self._desk.jobs or (mission := self._desk.runtime.mission) is None:
+        if not self._manager.jobs or (mission := self._manager.runtime.mission) is None:
             return None
-        job, evidence = self._desk.jobs[-1], mission.evidence
+        job, evidence = self._manager.jobs[-1], mission.evidence
         if job.id != evidence.mission:
             return None
         result = job.result.result() if job.result.done() else None
@@ -136,8 +136,10 @@ def _outcome(result: Json) -> Json:
     return {"status": result["status"], "answer": result["answer"], "citations": cited}
 
 
-def _drawn(epoch: str | None, atlas: Atlas | None, pose: Pose, path: list[Point], fences: Sequence[Fence]) -> bytes:
-    known = sketch(atlas, pose, path) if atlas else sketch_of_marks(pose, fences)
+def _drawn(
+    epoch: str | None, semantic_map: SemanticMap | None, pose: Pose, path: list[Point], fences: Sequence[Fence]
+) -> bytes:
+    known = sketch(semantic_map, pose, path) if semantic_map else sketch_of_marks(pose, fences)
     drawing = draw(known, pixel_m=_PIXEL_M)
     svg = render("live_map.html", map=drawing).decode()
     return json.dumps({"epoch": epoch, "bounds": drawing.bounds, "pixel_m": _PIXEL_M, "svg": svg}).encode()

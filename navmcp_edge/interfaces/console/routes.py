@@ -20,8 +20,8 @@ from navmcp_edge.interfaces.service.access import PAGE_PATH
 from navmcp_edge.interfaces.service.status import status
 from navmcp_edge.ledger.history import list_missions, read_mission
 from navmcp_edge.runtime.marks import MAX_NAME_CHARACTERS
-from navmcp_edge.runtime.mission_manager import Desk
-from navmcp_edge.runtime.queue_runner import Backlog
+from navmcp_edge.runtime.mission_manager import MissionManager
+from navmcp_edge.runtime.queue_runner import QueueRunner
 
 _PAGE_MISSIONS = 30
 _PRIVATE = {"Cache-Control": "no-store", "Cross-Origin-Resource-Policy": "same-origin"}
@@ -48,9 +48,9 @@ class _Page(BaseModel):
 
 
 class Console:
-    def __init__(self, desk: Desk, backlog: Backlog) -> None:
-        self._desk, self._backlog, self._live = desk, backlog, Live(desk)
-        self._state_dir = desk.built.parts.settings.storage.state_dir
+    def __init__(self, manager: MissionManager, queue_runner: QueueRunner) -> None:
+        self._manager, self._queue_runner, self._live = manager, queue_runner, Live(manager)
+        self._state_dir = manager.built.parts.settings.storage.state_dir
         self._reading = asyncio.Lock()
         """One look into the ledger at a time, so that browsing never takes more than one thread."""
         self._html, self._policy = _whole_page()
@@ -73,7 +73,7 @@ class Console:
         return HTMLResponse(self._html, headers={"Content-Security-Policy": self._policy, "Cache-Control": "no-cache"})
 
     async def _state(self, request: Request) -> Response:
-        return _json(status(self._desk, self._backlog) | self._live.state())
+        return _json(status(self._manager, self._queue_runner) | self._live.state())
 
     async def _map(self, request: Request) -> Response:
         return Response(await self._live.map(), media_type="application/json")
@@ -106,25 +106,25 @@ class Console:
 
     async def _walk(self, request: Request) -> Response:
         wanted = _Pointed.model_validate_json(await request.body())
-        job = await self._desk.begin(self._desk.marks.order_to(wanted.epoch, wanted.at), "console")
+        job = await self._manager.begin(self._manager.marks.order_to(wanted.epoch, wanted.at), "console")
         return _json({"mission": job.id})
 
     async def _add_line(self, request: Request) -> Response:
         line = _Line.model_validate_json(await request.body())
-        await self._desk.marks.add_line(line.epoch, line.at, line.to)
+        await self._manager.marks.add_line(line.epoch, line.at, line.to)
         return self._changed()
 
     async def _add_place(self, request: Request) -> Response:
         place = _Place.model_validate_json(await request.body())
-        await self._desk.marks.add_place(place.epoch, place.name, place.at)
+        await self._manager.marks.add_place(place.epoch, place.name, place.at)
         return self._changed()
 
     async def _remove(self, request: Request) -> Response:
-        await self._desk.marks.remove(request.path_params["mark"])
+        await self._manager.marks.remove(request.path_params["mark"])
         return self._changed()
 
     async def _forget_lost(self, request: Request) -> Response:
-        await self._desk.marks.forget_lost()
+        await self._manager.marks.forget_lost()
         return self._changed()
 
     def _changed(self) -> Response:

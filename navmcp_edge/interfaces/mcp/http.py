@@ -17,7 +17,7 @@ from starlette.types import Receive, Scope, Send
 from navmcp_edge.core.records import Json
 from navmcp_edge.interfaces.mcp.pilot import Pilot, Request
 from navmcp_edge.interfaces.mcp.server import Context, build_server
-from navmcp_edge.runtime.mission_manager import Desk
+from navmcp_edge.runtime.mission_manager import MissionManager
 
 _GONE = "navmcp.gone"
 _MAX_SESSIONS = 256
@@ -26,9 +26,9 @@ _MAX_SESSIONS = 256
 class McpEndpoint:
     """Serves only inside `sessions.run()`. It checks nothing about the caller."""
 
-    def __init__(self, desk: Desk, publish: Callable[[HttpRequest, Json], Json]) -> None:
-        self._pilot, self._publish = Pilot(desk), publish
-        server = build_server(self._carry_out, send_pictures=desk.built.parts.settings.planner.send_pictures)
+    def __init__(self, manager: MissionManager, publish: Callable[[HttpRequest, Json], Json]) -> None:
+        self._pilot, self._publish = Pilot(manager), publish
+        server = build_server(self._carry_out, send_pictures=manager.built.parts.settings.planner.send_pictures)
         self.sessions = StreamableHTTPSessionManager(server, max_sessions=_MAX_SESSIONS)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:

@@ -19,7 +19,7 @@ from navmcp_edge.core.records import Json, Keyframe, ToolCall
 from navmcp_edge.interfaces.mcp.catalogue import StartMission
 from navmcp_edge.runtime.job import Job
 from navmcp_edge.runtime.mission import MissionOver
-from navmcp_edge.runtime.mission_manager import Desk, Unavailable, in_words
+from navmcp_edge.runtime.mission_manager import MissionManager, Unavailable, in_words
 
 _BRAKING_S = 1.0
 """After a cancelled call, so that the next begins at rest."""
@@ -53,9 +53,11 @@ class _Client:
 
 
 class Pilot:
-    def __init__(self, desk: Desk, working: Callable[[], AbstractContextManager[None]] = nullcontext) -> None:
+    def __init__(
+        self, manager: MissionManager, working: Callable[[], AbstractContextManager[None]] = nullcontext
+    ) -> None:
         """All work is done inside `working`, which is when a virtual clock should run."""
-        self._desk, self._working = desk, working
+        self._manager, self._working = manager, working
         self._client = _Client("")
         self._job: Job | None = None
         self._turn: asyncio.Task[types.CallToolResult] | None = None
@@ -65,7 +67,7 @@ class Pilot:
         """Cancelling it halts the robot."""
         if request.call.tool == "stop":
             return await self._stop(request)
-        stops = self._desk.stops
+        stops = self._manager.stops
         if self._turn and not self._turn.done():
             await asyncio.wait([self._turn], timeout=_GRACE_S)
         if self._turn and self._abandoned:
@@ -85,27 +87,27 @@ class Pilot:
     def leave(self, client: str) -> None:
         """The client has disconnected."""
         if self._owns_the_robot(client):
-            self._desk.cancel("disconnected")
+            self._manager.cancel("disconnected")
 
     def _owns_the_robot(self, client: str) -> bool:
-        return self._job is not None and self._job is self._desk.job and client == self._client.id
+        return self._job is not None and self._job is self._manager.job and client == self._client.id
 
     def _abandon(self, tool: str, turn: asyncio.Task[types.CallToolResult]) -> None:
         mission = self._job and self._job.mission
         if tool == "start_mission":
             return  # It walks nowhere, and half a start would leave a mission that nobody closes.
         if mission and mission.over:
-            self._desk.cancel("cancelled")  # It may be walking back to its start.
+            self._manager.cancel("cancelled")  # It may be walking back to its start.
         else:
             turn.cancel()
 
     async def _stop(self, request: Request) -> types.CallToolResult:
-        desk, job = self._desk, self._job
+        manager, job = self._manager, self._job
         own = self._owns_the_robot(request.client)
-        if desk.job and not own:
-            desk.stop("operator_stop")  # Else a client could stop another's mission and take the robot.
+        if manager.job and not own:
+            manager.stop("operator_stop")  # Else a client could stop another's mission and take the robot.
         else:
-            desk.cancel("client_stop")
+            manager.cancel("client_stop")
         with self._working():
             return _reply({"stopped": True} | ({"result": await _result(job, request)} if job and own else {}))
 
@@ -130,16 +132,16 @@ class Pilot:
             asked = StartMission.model_validate(request.call.arguments)
         except ValidationError as error:
             raise BadInput(f"Invalid arguments, so nothing was done. {first_problem(error)}") from None
-        desk, question = self._desk, understand(asked.question, asked.choices or ())
+        manager, question = self._manager, understand(asked.question, asked.choices or ())
         if self._job and self._owns_the_robot(request.client):
-            desk.cancel("replaced")
+            manager.cancel("replaced")
             stops += 1
             await asyncio.wait([self._job.result])
-        if stops != desk.stops:
+        if stops != manager.stops:
             raise Unavailable("The robot was stopped before the mission began.")
         client = _Client(request.client)
-        self._job, self._client = await desk.begin(question, "mcp", lambda _: client), client
-        limits, question = desk.built.parts.settings.mission, self._job.question
+        self._job, self._client = await manager.begin(question, "mcp", lambda _: client), client
+        limits, question = manager.built.parts.settings.mission, self._job.question
         return {
             "mission": self._job.id,
             "understood": {"kind": question.kind, "targets": question.targets, "places": question.places},
@@ -152,7 +154,9 @@ class Pilot:
         if job is None or request.client != self._client.id:
             raise Unavailable("There is no mission. Call start_mission first.")
         if call.tool == "review_image":  # Whoever calls it over MCP expects to see the picture.
-            call = ToolCall(call.tool, {"show": self._desk.built.parts.settings.planner.send_pictures} | call.arguments)
+            call = ToolCall(
+                call.tool, {"show": self._manager.built.parts.settings.planner.send_pictures} | call.arguments
+            )
 
         def report(line: str) -> None:
             line = "{duration_s:.0f} s, {path_m:.1f} m: ".format_map(job.vitals()) + line
@@ -166,7 +170,7 @@ class Pilot:
                 turn = await mission.call(call, self._client.name) if mission and not mission.over else None
             if mission and turn and not mission.over:
                 picture = mission.evidence.keyframes.get(turn.result.get("picture", ""))
-                jpeg = await self._desk.built.parts.lanes.run("ledger", lambda: _read(picture)) if picture else None
+                jpeg = await self._manager.built.parts.lanes.run("ledger", lambda: _read(picture)) if picture else None
                 return _reply(turn.result | {"time_left_s": round(mission.evidence.time_left_s)}, jpeg)
             result = await _result(job, request)
         finally:

@@ -18,7 +18,7 @@ from navmcp_edge.core.settings import Settings
 from navmcp_edge.interfaces import startup
 from navmcp_edge.interfaces.mcp.pilot import Pilot, Request
 from navmcp_edge.interfaces.mcp.server import Context, build_server
-from navmcp_edge.runtime.mission_manager import Desk
+from navmcp_edge.runtime.mission_manager import MissionManager
 from navmcp_edge.runtime.runtime import Runtime
 
 
@@ -33,19 +33,19 @@ def serve_stdio(settings: Settings) -> None:
 
 async def _serve(built: Assembly, wire: _Wire) -> None:
     async with Runtime(built.parts) as runtime:
-        desk, ended = Desk(built, runtime), asyncio.Event()
+        manager, ended = MissionManager(built, runtime), asyncio.Event()
 
         def end(reason: str) -> None:
-            desk.shut(reason)
+            manager.shut(reason)
             ended.set()
 
         startup.on_stop_signal(lambda: end("interrupted"))
         asyncio.wrap_future(wire.closed).add_done_callback(lambda _: end("disconnected"))
         clock = _Clock(built.parts.lanes)
-        wire.ready.set_result((built.loop, Pilot(desk, clock.running)))
+        wire.ready.set_result((built.loop, Pilot(manager, clock.running)))
         await ended.wait()
         clock.release()
-        await desk.drain()
+        await manager.drain()
 
 
 class _Clock:

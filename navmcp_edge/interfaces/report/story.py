@@ -155,7 +155,7 @@ def _steps(record: Record, source: Source) -> list[Json]:
     views: dict[tuple[int, str], Json] = {}
     lettering = [
         {"turn": keyframes[row["keyframe"]]["turn"], "query": None, "claim": row["text"]} | row
-        for row in record.inscriptions
+        for row in record.text_detections
         if row["score"] >= LEGIBLE
     ]
     for claim in (*lettering, *(claim for claim in record.claims if claim["source"] != "detector")):

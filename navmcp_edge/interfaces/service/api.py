@@ -21,8 +21,8 @@ from navmcp_edge.core.settings import MAX_TIME_LIMIT_S
 from navmcp_edge.interfaces.service.status import faults, status
 from navmcp_edge.ledger.pictures import PICTURES
 from navmcp_edge.runtime.job import Job
-from navmcp_edge.runtime.mission_manager import Desk
-from navmcp_edge.runtime.queue_runner import Backlog
+from navmcp_edge.runtime.mission_manager import MissionManager
+from navmcp_edge.runtime.queue_runner import QueueRunner
 
 _MAX_WAIT_S = 30.0
 _NAME = re.compile(r"[\w-]{1,80}", re.ASCII)
@@ -42,8 +42,8 @@ class _Follow(BaseModel):
 
 
 class Api:
-    def __init__(self, desk: Desk, backlog: Backlog) -> None:
-        self._desk, self._backlog = desk, backlog
+    def __init__(self, manager: MissionManager, queue_runner: QueueRunner) -> None:
+        self._manager, self._queue_runner = manager, queue_runner
         self.routes = [
             Route("/v1/stop", self._stop, methods=["POST"]),
             Route("/v1/missions/{mission}/cancel", self._cancel, methods=["POST"]),
@@ -57,22 +57,22 @@ class Api:
         ]
 
     async def _stop(self, request: Request) -> Response:
-        self._desk.stop("operator_stop")
+        self._manager.stop("operator_stop")
         return await self._status(request)
 
     async def _cancel(self, request: Request) -> Response:
         job = self._job(request)
-        if running := job is self._desk.job:
-            self._desk.cancel("cancelled")
+        if running := job is self._manager.job:
+            self._manager.cancel("cancelled")
         return JSONResponse({"mission": job.id, "cancelled": running})
 
     async def _arm(self, request: Request) -> Response:
-        await self._desk.arm()
+        await self._manager.arm()
         return await self._status(request)
 
     async def _ask(self, request: Request) -> Response:
         question, time_limit_s = await _asked(request)
-        job = await self._desk.begin(question, "http", time_limit_s=time_limit_s)
+        job = await self._manager.begin(question, "http", time_limit_s=time_limit_s)
         return JSONResponse({"mission": job.id}, 202, {"Location": f"/v1/missions/{job.id}"})
 
     async def _follow(self, request: Request) -> Response:
@@ -84,30 +84,30 @@ class Api:
 
     async def _picture(self, request: Request) -> Response:
         mission, keyframe = request.path_params["mission"], request.path_params["keyframe"]
-        path = self._desk.built.parts.settings.storage.state_dir / PICTURES / mission / f"{keyframe}.jpg"
+        path = self._manager.built.parts.settings.storage.state_dir / PICTURES / mission / f"{keyframe}.jpg"
         if not (_NAME.fullmatch(mission) and _NAME.fullmatch(keyframe) and await asyncio.to_thread(path.is_file)):
             raise HTTPException(404, "There is no such keyframe.")
         # An <img> on another site sends no Origin, so only the browser can refuse it.
         return FileResponse(path, media_type="image/jpeg", headers={"Cross-Origin-Resource-Policy": "same-origin"})
 
     async def _queue(self, request: Request) -> Response:
-        queue = self._backlog.queue
+        queue = self._queue_runner.queue
         if request.method == "POST":
             question, time_limit_s = await _asked(request)
             await asyncio.to_thread(partial(queue.add, question.text, question.choices, time_limit_s))
         elif request.method == "DELETE":
             await asyncio.to_thread(queue.clear)
-        return JSONResponse({"queue": [entry.model_dump(mode="json") for entry in await self._backlog.refresh()]})
+        return JSONResponse({"queue": [entry.model_dump(mode="json") for entry in await self._queue_runner.refresh()]})
 
     async def _status(self, request: Request) -> Response:
-        return JSONResponse(status(self._desk, self._backlog))
+        return JSONResponse(status(self._manager, self._queue_runner))
 
     async def _health(self, request: Request) -> Response:
-        found = faults(self._desk)
+        found = faults(self._manager)
         return JSONResponse({"healthy": not found, "faults": found}, 503 if found else 200)
 
     def _job(self, request: Request) -> Job:
-        for job in self._desk.jobs:
+        for job in self._manager.jobs:
             if job.id == request.path_params["mission"]:
                 return job
         raise HTTPException(404, "The service does not have that mission; it may have restarted. See the ledger.")

@@ -20,24 +20,24 @@ from navmcp_edge.interfaces.service.access import MCP_PATH, Access, is_loopback
 from navmcp_edge.interfaces.service.api import Api, explain, with_urls
 from navmcp_edge.interfaces.service.status import Metrics
 from navmcp_edge.interfaces.tokens import VARIABLE
-from navmcp_edge.runtime.mission_manager import Desk
-from navmcp_edge.runtime.queue_runner import Backlog
+from navmcp_edge.runtime.mission_manager import MissionManager
+from navmcp_edge.runtime.queue_runner import QueueRunner
 
 _GRACE_S = 2
 """For open connections, at shutdown."""
 
 
 class WebServer(uvicorn.Server):
-    def __init__(self, desk: Desk, backlog: Backlog, token: str | None) -> None:
-        mcp, metrics = McpEndpoint(desk, with_urls), Metrics(desk, backlog)
-        desk.on_result = metrics.count_result
-        routes = [*Api(desk, backlog).routes, *Console(desk, backlog).routes]
+    def __init__(self, manager: MissionManager, queue_runner: QueueRunner, token: str | None) -> None:
+        mcp, metrics = McpEndpoint(manager, with_urls), Metrics(manager, queue_runner)
+        manager.on_result = metrics.count_result
+        routes = [*Api(manager, queue_runner).routes, *Console(manager, queue_runner).routes]
         app = Starlette(
             routes=[*routes, Route("/metrics", metrics.serve), Route(MCP_PATH, mcp)],
             exception_handlers=dict.fromkeys((HTTPException, NavmcpError, ValidationError), explain),
         )
         self.mcp_sessions = mcp.sessions
-        guarded = Access(app, token, desk.built.parts.settings.service.requests_per_s, metrics.count_refusal)
+        guarded = Access(app, token, manager.built.parts.settings.service.requests_per_s, metrics.count_refusal)
         # No limit on connections is set, since uvicorn would apply it to a stop too.
         super().__init__(
             uvicorn.Config(

@@ -17,9 +17,9 @@ from navmcp_edge.interfaces.selftest import check_detector, check_reader, check_
 from navmcp_edge.interfaces.service.app import WebServer, bind, cannot_listen
 from navmcp_edge.interfaces.service.status import headline
 from navmcp_edge.interfaces.tokens import read_token
-from navmcp_edge.runtime.mission_manager import Desk
+from navmcp_edge.runtime.mission_manager import MissionManager
 from navmcp_edge.runtime.mission_queue import MissionQueue
-from navmcp_edge.runtime.queue_runner import Backlog
+from navmcp_edge.runtime.queue_runner import QueueRunner
 from navmcp_edge.runtime.runtime import Runtime
 from navmcp_edge.runtime.systemd import Notifier, watch_control
 
@@ -53,13 +53,13 @@ async def _run(built: Assembly, listener: socket.socket, token: str | None, noti
     if parts.reader:  # This also loads it, which would otherwise hold up the first mission that reads.
         await parts.lanes.run("reader", partial(check_reader, parts.reader))
     async with Runtime(parts) as runtime:
-        desk, ended = Desk(built, runtime), asyncio.Event()
-        desk.marks.recall()
-        backlog = Backlog(desk, MissionQueue(parts.settings.storage.state_dir))
-        web = WebServer(desk, backlog, token)
+        manager, ended = MissionManager(built, runtime), asyncio.Event()
+        manager.marks.recall()
+        queue_runner = QueueRunner(manager, MissionQueue(parts.settings.storage.state_dir))
+        web = WebServer(manager, queue_runner, token)
 
         def end() -> None:
-            desk.shut()
+            manager.shut()
             if not ended.is_set():
                 ended.set()
                 notifier.stopping()
@@ -69,14 +69,16 @@ async def _run(built: Assembly, listener: socket.socket, token: str | None, noti
         startup.on_stop_signal(end)
         async with web.mcp_sessions.run():
             _listen(listener, parts.settings)
-            watching = watch_control(notifier, lambda: runtime.drive.last_tick_t, lambda: headline(desk, backlog))
-            tasks = [asyncio.ensure_future(work) for work in (watching, backlog.run(), web.serve([listener]))]
+            watching = watch_control(
+                notifier, lambda: runtime.drive.last_tick_t, lambda: headline(manager, queue_runner)
+            )
+            tasks = [asyncio.ensure_future(work) for work in (watching, queue_runner.run(), web.serve([listener]))]
             for task in tasks:
                 task.add_done_callback(lambda _: end())
             notifier.ready()
             await ended.wait()
             tasks[0].cancel()
-            await desk.drain()
+            await manager.drain()
             web.should_exit = True
             outcomes = await asyncio.gather(*tasks, return_exceptions=True)
     for outcome in outcomes:

@@ -11,57 +11,57 @@ from starlette.responses import Response
 from navmcp_edge.control.controller import POSE_AGE_S
 from navmcp_edge.core.records import Json
 from navmcp_edge.core.result import EXIT_CODES
-from navmcp_edge.runtime.mission_manager import Desk, in_words
-from navmcp_edge.runtime.queue_runner import Backlog
+from navmcp_edge.runtime.mission_manager import MissionManager, in_words
+from navmcp_edge.runtime.queue_runner import QueueRunner
 
 _TICK_AGE_S = 1.0
 
 
-def status(desk: Desk, backlog: Backlog) -> Json:
-    parts, job = desk.built.parts, desk.job
+def status(manager: MissionManager, queue_runner: QueueRunner) -> Json:
+    parts, job = manager.built.parts, manager.job
     state = parts.robot.body.state()
     return {
-        "armed": desk.disarmed is None,
-        "disarmed": desk.disarmed,
-        "locked": desk.lock is not None,
-        "faults": faults(desk),
-        "events": sorted(desk.runtime.events),
+        "armed": manager.disarmed is None,
+        "disarmed": manager.disarmed,
+        "locked": manager.lock is not None,
+        "faults": faults(manager),
+        "events": sorted(manager.runtime.events),
         "battery_percent": state.battery_percent if state else None,
         "robot": parts.robot.name,
         "engine": parts.detector.engine,
-        "engine_notes": list(desk.built.engine_notes),
+        "engine_notes": list(manager.built.engine_notes),
         "mission": job and {"mission": job.id, "question": job.question.text, "source": job.source, **job.vitals()},
-        "queue": {"waiting": backlog.waiting, "running": desk.may_run_queue},
+        "queue": {"waiting": queue_runner.waiting, "running": manager.may_run_queue},
     }
 
 
-def faults(desk: Desk) -> list[str]:
+def faults(manager: MissionManager) -> list[str]:
     """What keeps the service from working at all. Being disarmed is no fault."""
-    now, state = desk.built.loop.time(), desk.built.parts.robot.body.state()
+    now, state = manager.built.loop.time(), manager.built.parts.robot.body.state()
     found = {
-        "control_stalled": _tick_age_s(desk) > _TICK_AGE_S,
+        "control_stalled": _tick_age_s(manager) > _TICK_AGE_S,
         "no_robot_state": not state or now - state.t > POSE_AGE_S,
     }
     return [fault for fault, holds in found.items() if holds]
 
 
-def headline(desk: Desk, backlog: Backlog) -> str:
+def headline(manager: MissionManager, queue_runner: QueueRunner) -> str:
     """For `systemctl status`, which any user can read, so without the question."""
-    armed = f"Disarmed ({in_words(desk.disarmed)})" if desk.disarmed else "Armed"
-    mission = f"mission {desk.job.id}" if desk.job else "idle"
-    return "; ".join([armed, mission, f"{backlog.waiting} queued", *map(in_words, faults(desk))])
+    armed = f"Disarmed ({in_words(manager.disarmed)})" if manager.disarmed else "Armed"
+    mission = f"mission {manager.job.id}" if manager.job else "idle"
+    return "; ".join([armed, mission, f"{queue_runner.waiting} queued", *map(in_words, faults(manager))])
 
 
 class Metrics:
-    def __init__(self, desk: Desk, backlog: Backlog) -> None:
+    def __init__(self, manager: MissionManager, queue_runner: QueueRunner) -> None:
         self._registry = registry = CollectorRegistry()
         ProcessCollector(registry=registry)
         for name, meaning, read in (
-            ("armed", "1 while the robot may move", lambda: desk.disarmed is None),
-            ("mission_running", "1 during a mission", lambda: desk.job is not None),
-            ("queue_waiting", "Queued questions with no outcome yet", lambda: backlog.waiting),
-            ("battery_percent", "NaN if the robot reports none", lambda: _battery_percent(desk)),
-            ("control_tick_age_seconds", "Since the last control tick", lambda: _tick_age_s(desk)),
+            ("armed", "1 while the robot may move", lambda: manager.disarmed is None),
+            ("mission_running", "1 during a mission", lambda: manager.job is not None),
+            ("queue_waiting", "Queued questions with no outcome yet", lambda: queue_runner.waiting),
+            ("battery_percent", "NaN if the robot reports none", lambda: _battery_percent(manager)),
+            ("control_tick_age_seconds", "Since the last control tick", lambda: _tick_age_s(manager)),
         ):
             Gauge(f"navmcp_{name}", meaning, registry=registry).set_function(read)
         self._missions = Counter("navmcp_missions", "Finished missions", ["status"], registry=registry)
@@ -90,11 +90,11 @@ class Metrics:
         return Response(generate_latest(self._registry), media_type=CONTENT_TYPE_LATEST)
 
 
-def _tick_age_s(desk: Desk) -> float:
-    last_t = desk.runtime.drive.last_tick_t
-    return math.inf if last_t is None else desk.built.loop.time() - last_t
+def _tick_age_s(manager: MissionManager) -> float:
+    last_t = manager.runtime.drive.last_tick_t
+    return math.inf if last_t is None else manager.built.loop.time() - last_t
 
 
-def _battery_percent(desk: Desk) -> float:
-    state = desk.built.parts.robot.body.state()
+def _battery_percent(manager: MissionManager) -> float:
+    state = manager.built.parts.robot.body.state()
     return math.nan if state is None or state.battery_percent is None else state.battery_percent

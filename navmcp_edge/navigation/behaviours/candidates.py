@@ -8,15 +8,15 @@ from dataclasses import dataclass
 
 from navmcp_edge.core.geometry import Point, Pose, wrap
 from navmcp_edge.core.household import FURNISHINGS, HALLWAY, ROOM_KINDS
-from navmcp_edge.core.targets import Wanted
-from navmcp_edge.navigation.behaviours.context import Errand
+from navmcp_edge.core.targets import ObjectTarget
+from navmcp_edge.navigation.behaviours.context import BehaviourContext
 from navmcp_edge.navigation.planning.travel import travel_s
 from navmcp_edge.navigation.planning.viewpoints import next_view
 from navmcp_edge.perception.room_names import odds
-from navmcp_edge.perception.semantic_map import Chart
+from navmcp_edge.perception.semantic_map import MapSnapshot
 
 _LOOK_S = 5.0
-"""Added to every journey's time, so that a trifle nearby does not outrank a good prospect further off."""
+"""Added to every journey's time, so that a trifle nearby does not outrank a good candidate further off."""
 _MOST_ODDS = 3.0
 _THROUGH_ROOM = 0.3
 """Any room's unexplored edge may lead on to another room."""
@@ -27,22 +27,22 @@ _SAME_EDGE_M = 0.8
 
 
 @dataclass(frozen=True)
-class Quest:
+class SearchGoal:
     """What a search is for: an object, a kind of room, or given rooms."""
 
-    wanted: Wanted | None = None
+    wanted: ObjectTarget | None = None
     rooms: tuple[str, ...] = ()
     only: frozenset[int] | None = None
     preferred: tuple[str, ...] = ()
 
-    def promise(self, chart: Chart, room_id: int | None) -> float:
+    def promise(self, snapshot: MapSnapshot, room_id: int | None) -> float:
         """How much a room is worth searching, as a multiple of one of which nothing is known."""
         if self.only is not None:
             return float(room_id in self.only)
-        room = chart.plan.room(room_id) if room_id is not None else None
+        room = snapshot.plan.room(room_id) if room_id is not None else None
         if room is None:
             return 1.0
-        votes, names = chart.votes[room.id], chart.places[room.id].names
+        votes, names = snapshot.votes[room.id], snapshot.places[room.id].names
         if not set(names).isdisjoint(self.rooms + self.preferred):
             return _MOST_ODDS
         if HALLWAY in names:
@@ -53,9 +53,9 @@ class Quest:
             return 0.15 + 0.85 * min(odds(votes, kinds), _MOST_ODDS)
         return 1.0
 
-    def lacks_its_room(self, chart: Chart) -> bool:
+    def lacks_its_room(self, snapshot: MapSnapshot) -> bool:
         """Whether it is for a kind of room that furniture tells, and no room has that name yet."""
-        return not set(self.rooms).isdisjoint(ROOM_KINDS) and not chart.rooms_named(self.rooms)
+        return not set(self.rooms).isdisjoint(ROOM_KINDS) and not snapshot.rooms_named(self.rooms)
 
     def usual_rooms(self) -> Iterator[str]:
         for wanted in (self.wanted, self.wanted and self.wanted.near):
@@ -64,7 +64,7 @@ class Quest:
 
 
 @dataclass(frozen=True)
-class Prospect:
+class CandidateView:
     view: Pose
     room: int | None
     promise: float
@@ -73,46 +73,46 @@ class Prospect:
     """The frontier that it looks at, if it is for one."""
 
 
-def best_prospect(errand: Errand, quest: Quest) -> Prospect | None:
-    chart, best = errand.chart, max(edges(errand, quest), key=lambda prospect: prospect.score, default=None)
+def best_candidate(context: BehaviourContext, goal: SearchGoal) -> CandidateView | None:
+    snapshot, best = context.snapshot, max(edges(context, goal), key=lambda candidate: candidate.score, default=None)
     # Finding a room's best view is slow, so rooms that could not beat the best so far are passed over.
     bounds = []
-    for room in chart.plan.rooms:
-        promise = quest.promise(chart, room.id)
-        if promise > 0 and not _avoided(errand, room.id):
-            nearest_m = max(0.0, chart.pose.distance_to(room.centre) - math.sqrt(room.area_m2))
-            bounds.append((_score(promise, nearest_m / errand.profile.max_speed_mps), room.id, promise))
+    for room in snapshot.plan.rooms:
+        promise = goal.promise(snapshot, room.id)
+        if promise > 0 and not _avoided(context, room.id):
+            nearest_m = max(0.0, snapshot.pose.distance_to(room.centre) - math.sqrt(room.area_m2))
+            bounds.append((_score(promise, nearest_m / context.profile.max_speed_mps), room.id, promise))
     for bound, room_id, promise in sorted(bounds, reverse=True):
         if best and bound <= best.score:
             break
-        view = next_view(chart.plan, room_id, errand.tried.views)
+        view = next_view(snapshot.plan, room_id, context.tried.views)
         if view and view.gain_m2 >= _LEAST_GAIN_M2:
-            time_s = travel_s(errand.profile, chart.pose, view.pose, view.walk_m)
+            time_s = travel_s(context.profile, snapshot.pose, view.pose, view.walk_m)
             score = _score(promise, time_s) * math.sqrt(min(1.0, view.gain_m2 / _FULL_GAIN_M2))
             if best is None or score > best.score:
-                best = Prospect(view.pose, room_id, promise, score)
+                best = CandidateView(view.pose, room_id, promise, score)
     return best
 
 
-def edges(errand: Errand, quest: Quest) -> Iterator[Prospect]:
+def edges(context: BehaviourContext, goal: SearchGoal) -> Iterator[CandidateView]:
     """The frontiers still worth a look, nearest first."""
-    chart = errand.chart
-    for edge in chart.plan.frontiers:
-        promise = quest.promise(chart, edge.room)
-        if promise <= 0 or _avoided(errand, edge.room) or _tried(edge.view, errand.tried.views):
+    snapshot = context.snapshot
+    for edge in snapshot.plan.frontiers:
+        promise = goal.promise(snapshot, edge.room)
+        if promise <= 0 or _avoided(context, edge.room) or _tried(edge.view, context.tried.views):
             continue
-        room = chart.plan.room(edge.room) if edge.room is not None else None
+        room = snapshot.plan.room(edge.room) if edge.room is not None else None
         onward = max(promise, _THROUGH_CORRIDOR if room and room.corridor else _THROUGH_ROOM)
-        time_s = travel_s(errand.profile, chart.pose, edge.view, edge.walk_m)
+        time_s = travel_s(context.profile, snapshot.pose, edge.view, edge.walk_m)
         if math.isfinite(time_s):
-            yield Prospect(
+            yield CandidateView(
                 edge.view, edge.room, promise, _score(onward, time_s) * min(1.0, 0.5 + edge.width_m / 2), edge.point
             )
 
 
-def seen_past(chart: Chart, edge: Point) -> bool:
+def seen_past(snapshot: MapSnapshot, edge: Point) -> bool:
     """Whether a frontier has gone from the map, so that the walk to it can be called off."""
-    return all(math.dist(edge, frontier.point) > _SAME_EDGE_M for frontier in chart.plan.frontiers)
+    return all(math.dist(edge, frontier.point) > _SAME_EDGE_M for frontier in snapshot.plan.frontiers)
 
 
 def _score(promise: float, time_s: float) -> float:
@@ -120,8 +120,8 @@ def _score(promise: float, time_s: float) -> float:
     return promise**2 / (time_s + _LOOK_S)
 
 
-def _avoided(errand: Errand, room: int | None) -> bool:
-    return room in errand.chart.rooms_named(errand.intent.avoid_rooms)
+def _avoided(context: BehaviourContext, room: int | None) -> bool:
+    return room in context.snapshot.rooms_named(context.intent.avoid_rooms)
 
 
 def _tried(view: Pose, earlier: list[Pose]) -> bool:

@@ -15,18 +15,18 @@ from navmcp_edge.core.profile import RobotProfile
 from navmcp_edge.core.records import Instance
 from navmcp_edge.navigation.motion.moves import Move, Mover, Outcome
 from navmcp_edge.navigation.planning.viewpoints import view_of
-from navmcp_edge.perception.semantic_map import Atlas, Chart, keep_out
+from navmcp_edge.perception.semantic_map import MapSnapshot, SemanticMap, keep_out
 
 T = TypeVar("T")
 Behaviour = Generator[Waypoints | Look | None, Situation, T]
 Ending = Literal["arrived", "no_path", "stuck", "called_off"]
-Unless = Callable[[Chart], bool]
+Unless = Callable[[MapSnapshot], bool]
 Strategy = Literal["semantic", "frontier", "random"]
 """How the next place to look is chosen."""
 
 MAX_STUCK = 4
 """A search gives up when it is blocked on the way to this many places in a row."""
-_CHART_EVERY_S = 1.5
+_SNAPSHOT_EVERY_S = 1.5
 _VIEW_RANGE_M = (1.3, 3.0)
 _VIEW_MARGIN = 1.2
 _SECOND_CHANCES = 2
@@ -65,26 +65,32 @@ class Attempts:
         return True
 
 
-class Errand:
+class BehaviourContext:
     def __init__(
-        self, atlas: Atlas, mover: Mover, profile: RobotProfile, tried: Attempts, intent: Intent, now: Situation
+        self,
+        semantic_map: SemanticMap,
+        mover: Mover,
+        profile: RobotProfile,
+        tried: Attempts,
+        intent: Intent,
+        now: Situation,
     ):
         self.profile, self.tried, self.intent, self.now = profile, tried, intent, now
         self.activity = "getting its bearings"
-        self._atlas, self._mover = atlas, mover
-        self.resurvey()
+        self._semantic_map, self._mover = semantic_map, mover
+        self.refresh()
 
-    def resurvey(self) -> Chart:
-        self.chart = self._atlas.chart(self.now.pose, self.intent.avoid_rooms)
-        self._charted_t = self.now.t
-        return self.chart
+    def refresh(self) -> MapSnapshot:
+        self.snapshot = self._semantic_map.snapshot(self.now.pose, self.intent.avoid_rooms)
+        self._snapshot_t = self.now.t
+        return self.snapshot
 
     def walk(self, goal: Pose, unless: Unless | None = None, *, face: bool = True) -> Behaviour[Ending]:
         move = self._mover.walk_to(
             self.now,
             goal.xy,
             face=goal.yaw if face else None,
-            keep_out=lambda grid: keep_out(self.chart, self.intent.avoid_rooms, grid),
+            keep_out=lambda grid: keep_out(self.snapshot, self.intent.avoid_rooms, grid),
         )
         return (yield from self._watch(move, unless))
 
@@ -115,7 +121,7 @@ class Errand:
         """Walk to where the whole object is in the picture, from a side not tried before."""
         self.activity = f"going for a close look at the {instance.label}"
         earlier = self.tried.close_views.setdefault(instance.id, [])
-        view = view_of(self.chart.plan, instance.position[:2], self._viewing_range_m(instance), earlier)
+        view = view_of(self.snapshot.plan, instance.position[:2], self._viewing_range_m(instance), earlier)
         if view is None:
             return "no_path"
         ending = yield from self.walk(view, unless)
@@ -131,15 +137,15 @@ class Errand:
         return min(max(needed_m, _VIEW_RANGE_M[0]), _VIEW_RANGE_M[1])
 
     def _watch(self, move: Move[Outcome], unless: Unless | None) -> Behaviour[Ending]:
-        """Run a move, keeping the chart fresh, and call it off if `unless` comes true."""
+        """Run a move, keeping the snapshot fresh, and call it off if `unless` comes true."""
         try:
             step = next(move)
             while True:
                 self.now = yield step
                 watching = unless or self.intent.avoid_rooms
-                if watching and self.now.t - self._charted_t >= _CHART_EVERY_S:
-                    chart = self.resurvey()
-                    if unless and unless(chart):
+                if watching and self.now.t - self._snapshot_t >= _SNAPSHOT_EVERY_S:
+                    snapshot = self.refresh()
+                    if unless and unless(snapshot):
                         return "called_off"
                 step = move.send(self.now)
         except StopIteration as end:

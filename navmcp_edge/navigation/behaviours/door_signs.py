@@ -10,13 +10,13 @@ import numpy as np
 from navmcp_edge.core.geometry import Floats
 from navmcp_edge.core.household import FIXTURES
 from navmcp_edge.core.intent import Done
-from navmcp_edge.core.targets import Wanted
+from navmcp_edge.core.targets import ObjectTarget
 from navmcp_edge.mapping.floorplan import Doorway, Frontier
-from navmcp_edge.navigation.behaviours.context import Behaviour, Errand
+from navmcp_edge.navigation.behaviours.context import Behaviour, BehaviourContext
 from navmcp_edge.navigation.behaviours.search import find_object
-from navmcp_edge.navigation.behaviours.text_search import Quarry, hunt
+from navmcp_edge.navigation.behaviours.text_search import TextSearch, search_for_text
 from navmcp_edge.navigation.planning.sightlines import PLATES, Walls
-from navmcp_edge.perception.semantic_map import Chart
+from navmcp_edge.perception.semantic_map import MapSnapshot
 from navmcp_edge.perception.text.place_names import names_given
 from navmcp_edge.perception.text.sign_map import BESIDE_M, room_behind
 from navmcp_edge.perception.text.signs import Sign
@@ -26,46 +26,48 @@ _OUTSIDE_M = 1.6
 """The wall beside a door is mapped only from the corridor, so unexplored edges this near it are worth a look."""
 
 
-def find_in_room(errand: Errand, wanted: Wanted) -> Behaviour[Done]:
+def find_in_room(context: BehaviourContext, wanted: ObjectTarget) -> Behaviour[Done]:
     """As `find_object`, but on finding it in a room that may be the right one, step out and read the door's sign."""
 
-    def in_doubt(chart: Chart) -> list[int]:
-        public = wanted.name in FIXTURES or errand.now.people_about
-        if not (public and wanted.rooms) or chart.rooms_named(wanted.rooms):
+    def in_doubt(snapshot: MapSnapshot) -> list[int]:
+        public = wanted.name in FIXTURES or context.now.people_about
+        if not (public and wanted.rooms) or snapshot.rooms_named(wanted.rooms):
             return []
-        found = (i.room for i in replace(wanted, rooms=()).among(chart.instances) if i.inspected)
-        return [room for room in found if room is not None and room not in errand.tried.doors and _doors(chart, room)]
+        found = (i.room for i in replace(wanted, rooms=()).among(snapshot.instances) if i.inspected)
+        return [
+            room for room in found if room is not None and room not in context.tried.doors and _doors(snapshot, room)
+        ]
 
     while True:
-        done = yield from find_object(errand, wanted, lambda chart: bool(in_doubt(chart)))
-        if not (rooms := in_doubt(errand.chart)):
+        done = yield from find_object(context, wanted, lambda snapshot: bool(in_doubt(snapshot)))
+        if not (rooms := in_doubt(context.snapshot)):
             return done
-        yield from hunt(errand, _sign_of(rooms[0]))
-        errand.tried.doors.add(rooms[0])
+        yield from search_for_text(context, _sign_of(rooms[0]))
+        context.tried.doors.add(rooms[0])
 
 
-def _doors(chart: Chart, room: int) -> list[Doorway]:
-    return [door for door in chart.plan.doorways if room in door.rooms]
+def _doors(snapshot: MapSnapshot, room: int) -> list[Doorway]:
+    return [door for door in snapshot.plan.doorways if room in door.rooms]
 
 
-def _sign_of(room: int) -> Quarry:
-    def is_its(chart: Chart, sign: Sign) -> bool:
-        return room_behind(chart.plan, sign) == room
+def _sign_of(room: int) -> TextSearch:
+    def is_its(snapshot: MapSnapshot, sign: Sign) -> bool:
+        return room_behind(snapshot.plan, sign) == room
 
-    def wall_worth(chart: Chart, walls: Walls) -> Floats:
+    def wall_worth(snapshot: MapSnapshot, walls: Walls) -> Floats:
         beside = np.zeros(len(walls.points), bool)
-        for door in _doors(chart, room):
+        for door in _doors(snapshot, room):
             beside |= np.linalg.norm(walls.points - door.centre, axis=1) < door.width_m / 2 + BESIDE_M
         return np.where(beside & (walls.rooms != room), _BY_THE_DOOR, 0.0)
 
-    def edge_worth(chart: Chart, edge: Frontier) -> float:
-        near = any(math.dist(edge.point, door.centre) < _OUTSIDE_M for door in _doors(chart, room))
+    def edge_worth(snapshot: MapSnapshot, edge: Frontier) -> float:
+        near = any(math.dist(edge.point, door.centre) < _OUTSIDE_M for door in _doors(snapshot, room))
         return float(near and edge.room != room)
 
-    return Quarry(
+    return TextSearch(
         "the room's sign",
         PLATES,
-        lambda chart: [sign for sign in chart.signs if is_its(chart, sign) and names_given(sign.text)],
+        lambda snapshot: [sign for sign in snapshot.signs if is_its(snapshot, sign) and names_given(sign.text)],
         lambda sign: bool(names_given(sign.agreed_text)),
         wall_worth,
         edge_worth,

@@ -1,4 +1,4 @@
-"""Searching for an object or a room: follow up what has been glimpsed, else go where the prospects are best."""
+"""Searching for an object or a room: follow up what has been glimpsed, else go to the best candidate view."""
 
 from __future__ import annotations
 
@@ -8,12 +8,12 @@ from collections.abc import Callable, Sequence
 from navmcp_edge.core.intent import Done
 from navmcp_edge.core.perception import CLEAR_SCORE
 from navmcp_edge.core.records import Instance
-from navmcp_edge.core.targets import Wanted
-from navmcp_edge.navigation.behaviours.baselines import next_prospect
-from navmcp_edge.navigation.behaviours.candidates import Prospect, Quest, best_prospect, seen_past
-from navmcp_edge.navigation.behaviours.context import MAX_STUCK, Behaviour, Errand, Unless
+from navmcp_edge.core.targets import ObjectTarget
+from navmcp_edge.navigation.behaviours.baselines import next_candidate
+from navmcp_edge.navigation.behaviours.candidates import CandidateView, SearchGoal, best_candidate, seen_past
+from navmcp_edge.navigation.behaviours.context import MAX_STUCK, Behaviour, BehaviourContext, Unless
 from navmcp_edge.navigation.behaviours.room_naming import check_names, name_rooms_left, seek_a_name
-from navmcp_edge.perception.semantic_map import Chart
+from navmcp_edge.perception.semantic_map import MapSnapshot
 
 _MAX_APPROACHES = 2
 _WORTH_A_LOOK = 0.45
@@ -23,154 +23,163 @@ _CLEAR_VIEW_M = 3.0
 _CLEARER = 1.5
 
 
-def find_object(errand: Errand, wanted: Wanted, unless: Unless | None = None) -> Behaviour[Done]:
-    intent, label = errand.intent, wanted.name
-    quest = Quest(wanted, wanted.rooms, preferred=intent.preferred_rooms)
-    scope = _scope(errand.chart, wanted)
+def find_object(context: BehaviourContext, wanted: ObjectTarget, unless: Unless | None = None) -> Behaviour[Done]:
+    intent, label = context.intent, wanted.name
+    goal = SearchGoal(wanted, wanted.rooms, preferred=intent.preferred_rooms)
+    scope = _scope(context.snapshot, wanted)
     # Asked again about rooms already done, the caller must want some other room of that name.
-    done_before = set() if _leads(errand, errand.chart, quest) else {r for r in scope if _finished(errand, quest, r)}
+    done_before = (
+        set() if _leads(context, context.snapshot, goal) else {r for r in scope if _finished(context, goal, r)}
+    )
     walked_to: set[int] = set()
 
-    def ending(chart: Chart) -> Done | None:
-        found = [i for i in wanted.among(chart.instances) if i.inspected and i.id in walked_to]
-        if found and not intent.find_all and not _in_doubt(errand, chart, quest, found):
+    def ending(snapshot: MapSnapshot) -> Done | None:
+        found = [i for i in wanted.among(snapshot.instances) if i.inspected and i.id in walked_to]
+        if found and not intent.find_all and not _in_doubt(context, snapshot, goal, found):
             return Done("found", instance=max(found, key=lambda instance: instance.score).id)
-        if unless and unless(chart):
+        if unless and unless(snapshot):
             return Done("budget", "call again to go on")
-        rooms = _scope(chart, wanted) - done_before
-        if rooms and not _leads(errand, chart, quest) and all(_finished(errand, quest, room) for room in rooms):
+        rooms = _scope(snapshot, wanted) - done_before
+        if rooms and not _leads(context, snapshot, goal) and all(_finished(context, goal, room) for room in rooms):
             return Done("searched", f"the place to look for the {label} has been gone over")
         return None
 
-    known = [instance for instance in wanted.among(errand.chart.instances) if instance.inspected]
-    if known and not intent.find_all and not _in_doubt(errand, errand.chart, quest, known):
+    known = [instance for instance in wanted.among(context.snapshot.instances) if instance.inspected]
+    if known and not intent.find_all and not _in_doubt(context, context.snapshot, goal, known):
         clear = [instance for instance in known if instance.score * _CLEARER > max(other.score for other in known)]
-        nearest = min(clear, key=lambda instance: errand.chart.plan.walk_m(instance.position[:2]))
-        if (yield from errand.approach(nearest)) != "arrived":
+        nearest = min(clear, key=lambda instance: context.snapshot.plan.walk_m(instance.position[:2]))
+        if (yield from context.approach(nearest)) != "arrived":
             return Done("stuck", f"the {label} is known, but the way to it is blocked", nearest.id)
-        yield from errand.look(nearest.id, wanted.attributes)
+        yield from context.look(nearest.id, wanted.attributes)
         walked_to.add(nearest.id)
     while True:
-        done = yield from explore(errand, quest, ending, walked_to)
-        if done.reason != "searched" or not (yield from check_names(errand, _scope(errand.chart, wanted), quest)):
+        done = yield from explore(context, goal, ending, walked_to)
+        if done.reason != "searched" or not (yield from check_names(context, _scope(context.snapshot, wanted), goal)):
             return done
 
 
-def sweep_rooms(errand: Errand, rooms: frozenset[int]) -> Behaviour[Done]:
+def sweep_rooms(context: BehaviourContext, rooms: frozenset[int]) -> Behaviour[Done]:
     """Examine the whole of these rooms."""
-    done = yield from explore(errand, Quest(only=rooms), lambda _: None)
+    done = yield from explore(context, SearchGoal(only=rooms), lambda _: None)
     for room in sorted(rooms):
-        while (yield from seek_a_name(errand, room)):
+        while (yield from seek_a_name(context, room)):
             pass
-    while (yield from check_names(errand, rooms)):
+    while (yield from check_names(context, rooms)):
         pass
     return Done("searched") if done.reason == "exhausted" else done
 
 
 def explore(
-    errand: Errand, quest: Quest, ending: Callable[[Chart], Done | None], walked_to: set[int] | None = None
+    context: BehaviourContext,
+    goal: SearchGoal,
+    ending: Callable[[MapSnapshot], Done | None],
+    walked_to: set[int] | None = None,
 ) -> Behaviour[Done]:
-    """Go from one prospect to the next until `ending` gives a reason to stop."""
+    """Go from one candidate to the next until `ending` gives a reason to stop."""
 
-    def glimpsed(chart: Chart) -> bool:
-        return not errand.intent.find_all and bool(_leads(errand, chart, quest))
+    def glimpsed(snapshot: MapSnapshot) -> bool:
+        return not context.intent.find_all and bool(_leads(context, snapshot, goal))
 
-    if not glimpsed(errand.chart):
-        yield from errand.get_bearings(glimpsed)
+    if not glimpsed(context.snapshot):
+        yield from context.get_bearings(glimpsed)
     stuck = 0
     while stuck < MAX_STUCK:
-        chart = errand.resurvey()
-        if done := ending(chart):
+        snapshot = context.refresh()
+        if done := ending(snapshot):
             return done
-        leads = _leads(errand, chart, quest)
-        prospect = None if leads and not errand.intent.find_all else next_prospect(errand, quest)
-        if leads and prospect and prospect.room not in {lead.room for lead in leads}:
-            prospect = None  # Seeing the rest of a lead's room first often settles it with no detour.
-        if not leads and (yield from name_rooms_left(errand, quest, prospect.room if prospect else None)):
+        leads = _leads(context, snapshot, goal)
+        candidate = None if leads and not context.intent.find_all else next_candidate(context, goal)
+        if leads and candidate and candidate.room not in {lead.room for lead in leads}:
+            candidate = None  # Seeing the rest of a lead's room first often settles it with no detour.
+        if not leads and (yield from name_rooms_left(context, goal, candidate.room if candidate else None)):
             continue
-        if prospect is None:
-            leads = leads or _leads(errand, chart, quest, least_promise=0)
-            if not leads and errand.tried.try_again():
+        if candidate is None:
+            leads = leads or _leads(context, snapshot, goal, least_promise=0)
+            if not leads and context.tried.try_again():
                 continue
             if not leads:
                 return Done("exhausted", "nowhere that the robot can reach is left to look")
-            lead = min(leads, key=lambda instance: chart.plan.walk_m(instance.position[:2]))
-            yield from _follow_up(errand, quest, lead)
+            lead = min(leads, key=lambda instance: snapshot.plan.walk_m(instance.position[:2]))
+            yield from _follow_up(context, goal, lead)
             if walked_to is not None:
                 walked_to.add(lead.id)
             continue
-        place = chart.places[prospect.room].name if prospect.room in chart.places else "unknown"
-        errand.activity = f"{'exploring' if prospect.edge else 'looking over'}: {place}"
-        result = yield from errand.walk(prospect.view, _outdated(quest, prospect, glimpsed))
+        place = snapshot.places[candidate.room].name if candidate.room in snapshot.places else "unknown"
+        context.activity = f"{'exploring' if candidate.edge else 'looking over'}: {place}"
+        result = yield from context.walk(candidate.view, _outdated(goal, candidate, glimpsed))
         if result != "called_off":
-            errand.tried.views.append(prospect.view)
-            errand.tried.missed += [prospect.view] * (result != "arrived")
+            context.tried.views.append(candidate.view)
+            context.tried.missed += [candidate.view] * (result != "arrived")
             stuck = stuck + 1 if result == "stuck" else 0
         if result == "arrived":
-            yield from errand.look()
+            yield from context.look()
     return Done("stuck", f"blocked on the way to {MAX_STUCK} places in a row")
 
 
-def _outdated(quest: Quest, prospect: Prospect, glimpsed: Unless) -> Unless:
-    def check(chart: Chart) -> bool:
-        seen = prospect.edge is not None and seen_past(chart, prospect.edge)
-        return seen or glimpsed(chart) or quest.promise(chart, prospect.room) < 0.5 * prospect.promise
+def _outdated(goal: SearchGoal, candidate: CandidateView, glimpsed: Unless) -> Unless:
+    def check(snapshot: MapSnapshot) -> bool:
+        seen = candidate.edge is not None and seen_past(snapshot, candidate.edge)
+        return seen or glimpsed(snapshot) or goal.promise(snapshot, candidate.room) < 0.5 * candidate.promise
 
     return check
 
 
-def _leads(errand: Errand, chart: Chart, quest: Quest, least_promise: float = _WORTH_A_LOOK) -> list[Instance]:
+def _leads(
+    context: BehaviourContext, snapshot: MapSnapshot, goal: SearchGoal, least_promise: float = _WORTH_A_LOOK
+) -> list[Instance]:
     """Glimpses of the object, or of what it is said to be near, that a close look would settle."""
-    if (wanted := quest.wanted) is None:
+    if (wanted := goal.wanted) is None:
         return []
-    avoided = chart.rooms_named(errand.intent.avoid_rooms)
-    if least_promise and chart.rooms_named(wanted.rooms):
+    avoided = snapshot.rooms_named(context.intent.avoid_rooms)
+    if least_promise and snapshot.rooms_named(wanted.rooms):
         least_promise = _ONCE_ROOM_IS_KNOWN
     return [
         instance
-        for instance in chart.instances
+        for instance in snapshot.instances
         if any(
             sought.unsettled(instance) or (sought.might_be(instance) and instance.status == "candidate")
             for sought in (wanted, wanted.near)
             if sought
         )
-        and errand.tried.approaches[instance.id] < _MAX_APPROACHES + (not instance.inspected)
+        and context.tried.approaches[instance.id] < _MAX_APPROACHES + (not instance.inspected)
         and instance.room not in avoided
-        and (not wanted.rooms or quest.promise(chart, instance.room) >= least_promise)
+        and (not wanted.rooms or goal.promise(snapshot, instance.room) >= least_promise)
     ]
 
 
-def _in_doubt(errand: Errand, chart: Chart, quest: Quest, found: Sequence[Instance]) -> bool:
+def _in_doubt(context: BehaviourContext, snapshot: MapSnapshot, goal: SearchGoal, found: Sequence[Instance]) -> bool:
     """Whether the best find is faint, and either stands in no likely room or has a far clearer rival in sight."""
-    best, wanted = max(found, key=lambda instance: instance.score), quest.wanted
+    best, wanted = max(found, key=lambda instance: instance.score), goal.wanted
     if wanted is None or best.score >= CLEAR_SCORE:
         return False
-    if not wanted.confined and any(quest.usual_rooms()) and quest.promise(chart, best.room) < _ONCE_ROOM_IS_KNOWN:
+    if not wanted.confined and any(goal.usual_rooms()) and goal.promise(snapshot, best.room) < _ONCE_ROOM_IS_KNOWN:
         return True
-    return any(i.label in wanted.labels and i.score >= _CLEARER * best.score for i in _leads(errand, chart, quest))
+    return any(i.label in wanted.labels and i.score >= _CLEARER * best.score for i in _leads(context, snapshot, goal))
 
 
-def _follow_up(errand: Errand, quest: Quest, lead: Instance) -> Behaviour[None]:
-    wanted = quest.wanted
+def _follow_up(context: BehaviourContext, goal: SearchGoal, lead: Instance) -> Behaviour[None]:
+    wanted = goal.wanted
     attributes = wanted.attributes if wanted and lead.label in wanted.labels else ()
 
-    def dismissed(chart: Chart) -> bool:
-        now = next((instance for instance in chart.instances if instance.id == lead.id), None)
+    def dismissed(snapshot: MapSnapshot) -> bool:
+        now = next((instance for instance in snapshot.instances if instance.id == lead.id), None)
         return now is None or now.status == "rejected" or math.dist(now.position, lead.position) > 0.6
 
-    errand.tried.approaches[lead.id] += 1
+    context.tried.approaches[lead.id] += 1
     seen_well = lead.status == "confirmed" and not lead.best.cut_off and lead.best.range_m < _CLEAR_VIEW_M
-    if not (errand.intent.find_all and seen_well):
-        last_try = errand.tried.approaches[lead.id] >= _MAX_APPROACHES
-        ending = yield from errand.approach(lead, None if last_try else dismissed)
+    if not (context.intent.find_all and seen_well):
+        last_try = context.tried.approaches[lead.id] >= _MAX_APPROACHES
+        ending = yield from context.approach(lead, None if last_try else dismissed)
         if ending != "arrived" and not last_try:
             return
-    yield from errand.look(lead.id, attributes)
+    yield from context.look(lead.id, attributes)
 
 
-def _scope(chart: Chart, wanted: Wanted) -> set[int]:
-    return {place.id for place in wanted.scope(chart.instances, chart.places.values())} if wanted.confined else set()
+def _scope(snapshot: MapSnapshot, wanted: ObjectTarget) -> set[int]:
+    return (
+        {place.id for place in wanted.scope(snapshot.instances, snapshot.places.values())} if wanted.confined else set()
+    )
 
 
-def _finished(errand: Errand, quest: Quest, room: int) -> bool:
-    return best_prospect(errand, Quest(quest.wanted, only=frozenset({room}))) is None
+def _finished(context: BehaviourContext, goal: SearchGoal, room: int) -> bool:
+    return best_candidate(context, SearchGoal(goal.wanted, only=frozenset({room}))) is None

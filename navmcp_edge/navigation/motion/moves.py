@@ -18,8 +18,8 @@ from navmcp_edge.mapping.roadmap import Roadmap
 from navmcp_edge.navigation.motion.margins import leave_margins
 from navmcp_edge.navigation.motion.recovery import make_room_to_face, regain_path
 from navmcp_edge.navigation.motion.steps import THERE_M, THERE_RAD, Move, Outcome, Stall, is_faulted, pause, shuffle_to
-from navmcp_edge.navigation.planning.blind_spots import Gap, first_gap, gaze, must_face, too_near_to_see
-from navmcp_edge.navigation.planning.lattice import room_between
+from navmcp_edge.navigation.planning.blind_spots import BlindSpot, first_blind_spot, gaze, must_face, too_near_to_see
+from navmcp_edge.navigation.planning.lattice import clearance_between
 
 __all__ = ["Move", "Mover", "Outcome"]
 
@@ -132,23 +132,29 @@ class Mover:
         while situation.t < planned_t + REPLAN_S and situation.pose.distance_to(goal) > within_m:
             nearby, pose = situation.nearby, situation.pose
             waypoints = _waypoints(situation, path)
-            if nearby is not None and (gap := first_gap(nearby, pose, path, profile)):
-                if gap.off_path_m < profile.width_m / 4 and situation.t == planned_t and not is_faulted(situation):
+            if nearby is not None and (blind_spot := first_blind_spot(nearby, pose, path, profile)):
+                if (
+                    blind_spot.off_path_m < profile.width_m / 4
+                    and situation.t == planned_t
+                    and not is_faulted(situation)
+                ):
                     return situation, path, True
-                if gap.too_near and situation.t > planned_t + _SOONEST_REPLAN_S:
+                if blind_spot.too_near and situation.t > planned_t + _SOONEST_REPLAN_S:
                     break
-                waypoints = self._looking(waypoints, nearby, pose, path, gap)
+                waypoints = self._looking(waypoints, nearby, pose, path, blind_spot)
             situation = yield waypoints
             path = _ahead(path, situation.pose)
             if stalled(situation):
                 return situation, path, True
         return situation, path, False
 
-    def _looking(self, waypoints: Waypoints, nearby: Clearance, pose: Pose, path: Floats, gap: Gap) -> Waypoints:
+    def _looking(
+        self, waypoints: Waypoints, nearby: Clearance, pose: Pose, path: Floats, blind_spot: BlindSpot
+    ) -> Waypoints:
         """The same walk with the head turned to a gap, if that helps and there is room to turn."""
-        first = must_face(nearby, pose, gap, self._profile)
-        heading = pose.heading_to(gap.point) if first else gaze(nearby, pose, path, gap, self._profile)
-        if heading is None or room_between(nearby, self._profile, pose, [Pose(*pose.xy, heading)]).min() < 0:
+        first = must_face(nearby, pose, blind_spot, self._profile)
+        heading = pose.heading_to(blind_spot.point) if first else gaze(nearby, pose, path, blind_spot, self._profile)
+        if heading is None or clearance_between(nearby, self._profile, pose, [Pose(*pose.xy, heading)]).min() < 0:
             return waypoints
         if first:
             return Waypoints(waypoints.t, (Pose(*pose.xy, heading),), shuffle=True)

@@ -11,8 +11,8 @@ from navmcp_edge.core.geometry import Floats, Point, Pose, wrap
 from navmcp_edge.core.motion import Situation
 from navmcp_edge.core.profile import RobotProfile
 from navmcp_edge.navigation.motion.steps import Move, Outcome, glance, pause, shuffle_along, shuffle_to
-from navmcp_edge.navigation.planning.blind_spots import first_gap
-from navmcp_edge.navigation.planning.lattice import Shuffles
+from navmcp_edge.navigation.planning.blind_spots import first_blind_spot
+from navmcp_edge.navigation.planning.lattice import LatticePlanner
 
 _RADII_M = (1.2, 2.6)
 """Most ways out are short, and the nearer search costs a fifth as much."""
@@ -40,18 +40,22 @@ def regain_path(
     situation = yield from pause(situation, _SETTLE_S)
     nearby, way = situation.nearby, None
     if nearby is not None:
-        gap = first_gap(nearby, situation.pose, path, profile)
+        blind_spot = first_blind_spot(nearby, situation.pose, path, profile)
         for radius_m in _RADII_M:
-            shuffles = Shuffles(nearby, profile, situation.pose, radius_m)
-            way = shuffles.way_to(np.hypot(shuffles.x - goal[0], shuffles.y - goal[1]) <= within_m)
+            lattice = LatticePlanner(nearby, profile, situation.pose, radius_m)
+            way = lattice.way_to(np.hypot(lattice.x - goal[0], lattice.y - goal[1]) <= within_m)
             if way and len(way) > _SHORT_WAY:
                 way = None
-            look = shuffles.way_to(shuffles.seeing(gap)) if gap and (gap.too_near or gap.vouched) else None
-            if gap and (gap.vouched or gap.off_path_m < profile.width_m / 2):
+            look = (
+                lattice.way_to(lattice.seeing(blind_spot))
+                if blind_spot and (blind_spot.too_near or blind_spot.vouched)
+                else None
+            )
+            if blind_spot and (blind_spot.vouched or blind_spot.off_path_m < profile.width_m / 2):
                 way = way or look
-            if way := way or _onward(shuffles, path, _ALIGNED_RAD) or look:
+            if way := way or _onward(lattice, path, _ALIGNED_RAD) or look:
                 break
-        way = way or _onward(shuffles, path, math.pi, _RETREAT_S_PER_M)
+        way = way or _onward(lattice, path, math.pi, _RETREAT_S_PER_M)
     return (yield from _take(situation, way, profile, attempt))
 
 
@@ -60,13 +64,13 @@ def make_room_to_face(situation: Situation, yaw: float, profile: RobotProfile, a
     situation = yield from pause(situation, _SETTLE_S)
     way = None
     if situation.nearby is not None:
-        shuffles = Shuffles(situation.nearby, profile, situation.pose, _TURN_RADIUS_M)
-        if way := shuffles.way_to(shuffles.facing(yaw, 0.12)):
+        lattice = LatticePlanner(situation.nearby, profile, situation.pose, _TURN_RADIUS_M)
+        if way := lattice.way_to(lattice.facing(yaw, 0.12)):
             way.append(Pose(way[-1].x, way[-1].y, yaw))
         else:
             # Part of the turn may show the floor that the rest of it needs.
             left_rad = abs(wrap(yaw - situation.pose.yaw)) - _PART_TURN_RAD
-            way = shuffles.way_to(shuffles.facing(yaw, max(left_rad, 0)))
+            way = lattice.way_to(lattice.facing(yaw, max(left_rad, 0)))
     if way is None:
         return Outcome(situation, "no_path")
     return Outcome((yield from _take(situation, way, profile, attempt)), "arrived")
@@ -86,15 +90,15 @@ def _take(situation: Situation, way: list[Pose] | None, profile: RobotProfile, a
     return (yield from glance(situation))
 
 
-def _onward(shuffles: Shuffles, path: Floats, aligned_rad: float, worth_s_per_m: float = 0.0) -> list[Pose] | None:
+def _onward(lattice: LatticePlanner, path: Floats, aligned_rad: float, worth_s_per_m: float = 0.0) -> list[Pose] | None:
     """The way to a pose further along the path. Each metre further is worth so many seconds of shuffling."""
     along_m = np.concatenate([[0], np.linalg.norm(np.diff(path, axis=0), axis=1).cumsum()])
     index = np.arange(len(path))
     dx, dy = (path[np.minimum(index + 4, len(path) - 1)] - path[np.maximum(index - 1, 0)]).T
-    off_m, nearest = KDTree(path).query(np.stack([shuffles.x, shuffles.y], -1), distance_upper_bound=_BESIDE_PATH_M)
+    off_m, nearest = KDTree(path).query(np.stack([lattice.x, lattice.y], -1), distance_upper_bound=_BESIDE_PATH_M)
     nearest = np.minimum(nearest, len(path) - 1)
     wanted = np.isfinite(off_m) & (along_m[nearest] >= min(_ONWARD_M, along_m[-1]))
-    wanted &= shuffles.facing(np.arctan2(dy, dx)[nearest], aligned_rad)
-    return shuffles.way_to(
+    wanted &= lattice.facing(np.arctan2(dy, dx)[nearest], aligned_rad)
+    return lattice.way_to(
         wanted, np.minimum(off_m, _BESIDE_PATH_M) * _OFF_PATH_S_PER_M - along_m[nearest] * worth_s_per_m
     )

@@ -12,7 +12,7 @@ import numpy as np
 from navmcp_edge.core.geometry import Pose, wrap
 from navmcp_edge.core.motion import IN_THE_WAY, Situation, Waypoints
 from navmcp_edge.core.profile import RobotProfile
-from navmcp_edge.navigation.planning.lattice import room_between
+from navmcp_edge.navigation.planning.lattice import clearance_between
 
 T = TypeVar("T")
 Move = Generator[Waypoints | None, Situation, T]
@@ -79,9 +79,9 @@ def shuffle_along(situation: Situation, way: list[Pose], profile: RobotProfile) 
         pose = situation.pose
         way = way[int(np.argmin([_apart_m(pose, each, profile) for each in way[:_POSES_AHEAD]])) :]
         ahead = way[1 : _POSES_AHEAD + 1] or way
-        room_m = room_between(situation.nearby, profile, pose, ahead)
-        needed_m = np.minimum(np.minimum.accumulate(room_m[:, -1]).clip(0, 0.06), room_m[0, 0]) - 0.002
-        direct = np.flatnonzero(room_m.min(axis=1) >= needed_m)
+        clearance_m = clearance_between(situation.nearby, profile, pose, ahead)
+        needed_m = np.minimum(np.minimum.accumulate(clearance_m[:, -1]).clip(0, 0.06), clearance_m[0, 0]) - 0.002
+        direct = np.flatnonzero(clearance_m.min(axis=1) >= needed_m)
         situation = yield Waypoints(situation.t, (ahead[direct.max(initial=0)],), shuffle=True)
     return Outcome(situation, "arrived")
 

@@ -19,7 +19,7 @@ _SLACK_M = 0.05
 
 
 @dataclass(frozen=True, slots=True)
-class Gap:
+class BlindSpot:
     """The first floor along a path that the guard knows nothing about."""
 
     point: Point
@@ -31,7 +31,7 @@ class Gap:
     """No turn on the spot would show it."""
 
 
-def first_gap(nearby: Clearance, pose: Pose, path: Floats, profile: RobotProfile) -> Gap | None:
+def first_blind_spot(nearby: Clearance, pose: Pose, path: Floats, profile: RobotProfile) -> BlindSpot | None:
     reach_m = profile.width_m / 2 + MARGIN_M
     steps = np.arange(-math.ceil(reach_m / nearby.cell_m), math.ceil(reach_m / nearby.cell_m) + 1) * nearby.cell_m
     around = np.stack(np.meshgrid(steps, steps), axis=-1).reshape(-1, 2)
@@ -47,7 +47,7 @@ def first_gap(nearby: Clearance, pose: Pose, path: Floats, profile: RobotProfile
     first = int(unseen.any(axis=1).argmax())
     x, y = points[first, np.where(unseen[first], off_m, np.inf).argmin()].tolist()
     near = unseen & (np.linalg.norm(points - pose.xy, axis=-1) < blind_m(profile)) & ~nearby.vouched[cells]
-    return Gap(
+    return BlindSpot(
         (x, y),
         bool(nearby.vouched[nearby.cells((x, y))]),
         float(np.where(near, off_m, np.inf).min()),
@@ -62,23 +62,27 @@ def too_near_to_see(nearby: Clearance, pose: Pose, profile: RobotProfile) -> Flo
     return near
 
 
-def gaze(nearby: Clearance, pose: Pose, path: Floats, gap: Gap, profile: RobotProfile) -> float | None:
+def gaze(nearby: Clearance, pose: Pose, path: Floats, blind_spot: BlindSpot, profile: RobotProfile) -> float | None:
     """The heading that would show a gap while there is still time, unless walking on will show it anyway."""
-    bearing = pose.heading_to(gap.point)
+    bearing = pose.heading_to(blind_spot.point)
     ahead = wrap(pose.heading_to(path[min(5, len(path) - 1)]) - bearing)
-    if gap.too_near or abs(ahead) < _GAZE_RAD or not _faceable(nearby, pose, gap, profile):
+    if blind_spot.too_near or abs(ahead) < _GAZE_RAD or not _faceable(nearby, pose, blind_spot, profile):
         return None
     return wrap(bearing + math.copysign(_GAZE_RAD, ahead))
 
 
-def must_face(nearby: Clearance, pose: Pose, gap: Gap, profile: RobotProfile) -> bool:
+def must_face(nearby: Clearance, pose: Pose, blind_spot: BlindSpot, profile: RobotProfile) -> bool:
     """The camera's view narrows to a point at the nose, which leaves notches beside it that only a turn will clear."""
-    return gap.vouched and pose.distance_to(gap.point) < profile.length_m and _faceable(nearby, pose, gap, profile)
+    return (
+        blind_spot.vouched
+        and pose.distance_to(blind_spot.point) < profile.length_m
+        and _faceable(nearby, pose, blind_spot, profile)
+    )
 
 
-def _faceable(nearby: Clearance, pose: Pose, gap: Gap, profile: RobotProfile) -> bool:
-    eye = Pose(*pose.xy, pose.heading_to(gap.point)).compose(Pose(profile.camera.forward_m))
-    return bool(in_sight(nearby, np.array([eye.xy]), gap.point)[0])
+def _faceable(nearby: Clearance, pose: Pose, blind_spot: BlindSpot, profile: RobotProfile) -> bool:
+    eye = Pose(*pose.xy, pose.heading_to(blind_spot.point)).compose(Pose(profile.camera.forward_m))
+    return bool(in_sight(nearby, np.array([eye.xy]), blind_spot.point)[0])
 
 
 def in_sight(nearby: Clearance, eyes: Floats, point: Point) -> Mask:

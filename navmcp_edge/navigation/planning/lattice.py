@@ -11,7 +11,7 @@ from scipy.sparse import csgraph
 from navmcp_edge.core.clearance import Clearance, blind_m, outline
 from navmcp_edge.core.geometry import Floats, Ints, Mask, Pose, wrap
 from navmcp_edge.core.profile import RobotProfile
-from navmcp_edge.navigation.planning.blind_spots import Gap, in_sight
+from navmcp_edge.navigation.planning.blind_spots import BlindSpot, in_sight
 
 _HEADINGS = 32
 _TURN_RAD = math.tau / _HEADINGS
@@ -27,7 +27,7 @@ _VIEW_RAD = 0.45
 """Well inside the depth camera's view."""
 
 
-class Shuffles:
+class LatticePlanner:
     """Every pose that the body can reach from here by stepping in any direction and turning."""
 
     def __init__(self, nearby: Clearance, profile: RobotProfile, start: Pose, radius_m: float) -> None:
@@ -35,15 +35,15 @@ class Shuffles:
         # The lattice passes through the body's own pose, so the search starts from exactly where it is.
         row = column = round(radius_m / nearby.cell_m)
         x, y = (centre + np.arange(-row, row + 1) * nearby.cell_m for centre in start.xy)
-        room_m = _room_by_heading(nearby, profile, start.yaw, x, y)
+        clearance_m = _clearance_by_heading(nearby, profile, start.yaw, x, y)
 
-        fits = room_m >= _SPARE_M
+        fits = clearance_m >= _SPARE_M
         # The body may be inside the margin already, and the guard lets it out by any way that is no tighter.
         around = np.s_[[-1, 0, 1], row - 3 : row + 4, column - 3 : column + 4]
-        fits[around] |= room_m[around] >= room_m[0, row, column]
+        fits[around] |= clearance_m[around] >= clearance_m[0, row, column]
         number = np.full(fits.shape, -1, np.int32)
         number[fits] = np.arange(fits.sum())
-        slowness = 1 + _TIGHT_COST * np.clip(1 - room_m[fits] / _COMFORT_M, 0, 2) ** 2
+        slowness = 1 + _TIGHT_COST * np.clip(1 - clearance_m[fits] / _COMFORT_M, 0, 2) ** 2
         step_s, turn_s = nearby.cell_m / profile.max_reverse_mps, _TURN_RAD / profile.max_turn_radps
         links = (
             (number, np.roll(number, 1, axis=0), turn_s),
@@ -62,27 +62,27 @@ class Shuffles:
         self.x: Floats = x[columns]
         self.y: Floats = y[rows]
         self.yaw: Floats = start.yaw + headings * _TURN_RAD
-        self.room_m: Floats = room_m[fits]
+        self.clearance_m: Floats = clearance_m[fits]
 
     def facing(self, yaw: Floats | float, within_rad: float = _TURN_RAD / 2) -> Mask:
         facing: Mask = np.cos(self.yaw - yaw) >= math.cos(within_rad)
         return facing
 
-    def seeing(self, gap: Gap) -> Mask:
+    def seeing(self, blind_spot: BlindSpot) -> Mask:
         """The poses from which a gap is in view, and behind nothing that is known."""
         forward_m = self._profile.camera.forward_m
         facing = np.exp(1j * self.yaw)
         eyes = self.x + 1j * self.y + forward_m * facing
-        view = (complex(*gap.point) - eyes) / facing
-        nearest_m = 0.05 if gap.vouched else blind_m(self._profile) - forward_m + 0.1
+        view = (complex(*blind_spot.point) - eyes) / facing
+        nearest_m = 0.05 if blind_spot.vouched else blind_m(self._profile) - forward_m + 0.1
         seeing: Mask = (np.abs(np.angle(view)) < _VIEW_RAD) & (view.real > nearest_m) & (view.real < nearest_m + 1.2)
         seeing &= np.isfinite(self.seconds)
-        seeing[seeing] = in_sight(self._nearby, np.stack([eyes[seeing].real, eyes[seeing].imag], -1), gap.point)
+        seeing[seeing] = in_sight(self._nearby, np.stack([eyes[seeing].real, eyes[seeing].imag], -1), blind_spot.point)
         return seeing
 
     def way_to(self, wanted: Mask, penalty_s: Floats | float = 0.0) -> list[Pose] | None:
         """The quickest way to any wanted pose, preferring one with room around it."""
-        cramped_s = 2 * np.clip(1 - self.room_m / _COMFORT_M, 0, 1)
+        cramped_s = 2 * np.clip(1 - self.clearance_m / _COMFORT_M, 0, 1)
         seconds = np.where(wanted, self.seconds + penalty_s + cramped_s, np.inf)
         node = int(seconds.argmin())
         if not np.isfinite(seconds[node]):
@@ -94,22 +94,22 @@ class Shuffles:
         return way[::-1]
 
 
-def room_between(nearby: Clearance, profile: RobotProfile, start: Pose, ends: list[Pose]) -> Floats:
+def clearance_between(nearby: Clearance, profile: RobotProfile, start: Pose, ends: list[Pose]) -> Floats:
     """Ends x moments: the body's room as it goes straight from `start` to each, turning evenly."""
     steps = np.array([[end.x - start.x, end.y - start.y, wrap(end.yaw - start.yaw)] for end in ends])
     x, y, yaw = steps.T[..., None] * np.linspace(0, 1, 12)
-    room_m: Floats = nearby.room_at(*outline(profile, start.x + x, start.y + y, start.yaw + yaw)).min(axis=-1)
-    return room_m
+    clearance_m: Floats = nearby.clearance_at(*outline(profile, start.x + x, start.y + y, start.yaw + yaw)).min(axis=-1)
+    return clearance_m
 
 
-def _room_by_heading(nearby: Clearance, profile: RobotProfile, first_yaw: float, x: Floats, y: Floats) -> Floats:
+def _clearance_by_heading(nearby: Clearance, profile: RobotProfile, first_yaw: float, x: Floats, y: Floats) -> Floats:
     """Headings x rows x columns: the least room along the outline of a body centred on each x and y, a cell apart."""
     yaws = first_yaw + np.arange(_HEADINGS // 2) * _TURN_RAD
     fine_m = nearby.cell_m / _FINENESS
     across, up = (np.rint(part / fine_m).astype(int) for part in outline(profile, 0 * yaws, 0 * yaws, yaws))
     half = max(np.abs(across).max(), np.abs(up).max())
     fine_x, fine_y = (axis[0] + np.arange(-half, len(axis) * _FINENESS + half) * fine_m for axis in (x, y))
-    fine = nearby.room_at(*np.meshgrid(fine_x, fine_y))
+    fine = nearby.clearance_at(*np.meshgrid(fine_x, fine_y))
     layers = [
         np.min([fine[half + j :: _FINENESS, half + i :: _FINENESS][: len(y), : len(x)] for i, j in rim], axis=0)
         for rim in np.stack([across, up], axis=-1)

@@ -37,7 +37,7 @@ _OVER_FURNITURE = 0.4
 
 @dataclass(frozen=True)
 class Band:
-    """How high on a wall some kind of lettering may be, and from how far and how askew it can be found."""
+    """How high on a wall some kind of text may be, and from how far and how askew it can be found."""
 
     top_m: float
     reach_m: float
@@ -47,7 +47,7 @@ class Band:
 PLATES = Band(top_m=1.8, reach_m=4.0, slant_rad=math.radians(62))
 """Door plates, screens, boards and notices, which are hung for standing people to read."""
 FASCIAS = Band(top_m=2.6, reach_m=6.5, slant_rad=math.radians(76))
-"""So askew, a shop's name is only seen to be lettering, which earns it a closer look."""
+"""So askew, a shop's name is only seen to be text, which earns it a closer look."""
 
 
 @dataclass(frozen=True, eq=False)

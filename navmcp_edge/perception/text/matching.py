@@ -7,8 +7,8 @@ from collections.abc import Iterable, Sequence
 
 from navmcp_edge.core.geometry import Point
 from navmcp_edge.core.records import Instance
-from navmcp_edge.core.targets import Legend
-from navmcp_edge.core.text_detection import Inscription
+from navmcp_edge.core.targets import TextTarget
+from navmcp_edge.core.text_detection import TextDetection
 from navmcp_edge.perception.text.codes import codes_on
 from navmcp_edge.perception.text.place_names import ANY_SHOP, announces, says
 from navmcp_edge.perception.text.signs import Sign
@@ -17,21 +17,21 @@ FRONTAGE_M = 3.0
 """What hangs this near a shop's name, facing the same way, may be that shop's."""
 _ON_M, _BESIDE_M = 0.2, 1.0
 _OVERHEAD_M = 1.95
-"""Lettering higher than this is over a door, and so names what is under it."""
+"""Text higher than this is over a door, and so names what is under it."""
 
 
-def matching_signs(target: Legend, signs: Sequence[Sign], instances: Sequence[Instance]) -> list[Sign]:
+def matching_signs(target: TextTarget, signs: Sequence[Sign], instances: Sequence[Instance]) -> list[Sign]:
     """Those that fit by what has been read of them so far, agreed or not."""
     return [sign for sign in signs_in_place(target, signs, instances) if has_words(target, sign)]
 
 
-def has_words(target: Legend, sign: Sign) -> bool:
+def has_words(target: TextTarget, sign: Sign) -> bool:
     if target.code:
         return any(code.fit > 1 or target.on for code in codes_on(sign, target.words))
     return not target.words or any(says(sign.text, word) for word in target.words)
 
 
-def signs_in_place(target: Legend, signs: Sequence[Sign], instances: Sequence[Instance]) -> list[Sign]:
+def signs_in_place(target: TextTarget, signs: Sequence[Sign], instances: Sequence[Instance]) -> list[Sign]:
     """Those that are where it is said to be, whatever their words."""
     if target.shop:
         fronts = shop_fronts(target, signs)
@@ -49,7 +49,7 @@ def signs_in_place(target: Legend, signs: Sequence[Sign], instances: Sequence[In
     return [sign for sign in signs if _bearer(target, sign, instances) or (by_words and has_words(target, sign))]
 
 
-def shop_fronts(target: Legend, signs: Sequence[Sign]) -> list[Sign]:
+def shop_fronts(target: TextTarget, signs: Sequence[Sign]) -> list[Sign]:
     """The signs that name the shop, the shortest walk from the start first. If the nearest is wanted, its only."""
     named = sorted((s for s in signs if target.shop and announces(s.text, target.shop)), key=walk_from_start_m)
     # Of several on one front, such as a fascia and a board by the door, the largest is the name.
@@ -57,7 +57,7 @@ def shop_fronts(target: Legend, signs: Sequence[Sign]) -> list[Sign]:
     return fronts[:1] if target.nearest else fronts
 
 
-def _bearer(target: Legend, sign: Sign, instances: Sequence[Instance]) -> Instance | None:
+def _bearer(target: TextTarget, sign: Sign, instances: Sequence[Instance]) -> Instance | None:
     """The object of the kind wanted on which a sign is, if there is one."""
     if (on := target.on) is None:
         return None
@@ -87,7 +87,7 @@ def on_front(front: Sign, point: Point, facing_rad: float) -> bool:
     return math.dist(point, front.xy) <= FRONTAGE_M and math.cos(facing_rad - front.chief.facing_rad) > 0.3
 
 
-def _bears(instance: Instance, seen: Inscription) -> bool:
+def _bears(instance: Instance, seen: TextDetection) -> bool:
     """A picture that shows both settles it: a poster behind a bag is near it, but not in its box."""
     across, down = (seen.box[0] + seen.box[2]) / 2, (seen.box[1] + seen.box[3]) / 2
     for sighting in instance.sightings:
@@ -97,7 +97,7 @@ def _bears(instance: Instance, seen: Inscription) -> bool:
     return _within(seen, instance, _ON_M)
 
 
-def _within(seen: Inscription, instance: Instance, margin_m: float) -> bool:
+def _within(seen: TextDetection, instance: Instance, margin_m: float) -> bool:
     beside = math.dist(seen.position[:2], instance.position[:2]) <= instance.width_m / 2 + margin_m
     level = abs(seen.position[2] - instance.position[2]) <= instance.height_m / 2 + margin_m
     return beside and level and seen.epoch == instance.epoch

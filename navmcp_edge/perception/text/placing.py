@@ -1,4 +1,4 @@
-"""From the reader's lines and a depth frame to inscriptions placed in the world."""
+"""From the reader's lines and a depth frame to text detections placed in the world."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from navmcp_edge.core.geometry import Floats
 from navmcp_edge.core.perception import TextLine
 from navmcp_edge.core.profile import RobotProfile
 from navmcp_edge.core.sensing import Box, View
-from navmcp_edge.core.text_detection import Inscription
+from navmcp_edge.core.text_detection import TextDetection
 from navmcp_edge.perception.sightings import Cloud
 
 MAX_RANGE_M = 9.0
@@ -26,7 +26,7 @@ _STEP_M, _STEP_SHARE = 0.2, 0.15
 """More than noise, or the slant of the sign's own wall, makes within a letter's width."""
 
 
-def place_lines(lines: Sequence[TextLine], cloud: Cloud) -> list[Inscription]:
+def place_lines(lines: Sequence[TextLine], cloud: Cloud) -> list[TextDetection]:
     """Those that have a depth. A lone character is nearly always a handle or a chair's leg, unless it is a digit."""
     worded = [
         line
@@ -57,7 +57,7 @@ def _joined(lines: Sequence[TextLine], aspect: float) -> list[TextLine]:
     return rows
 
 
-def _place(line: TextLine, cloud: Cloud) -> Inscription | None:
+def _place(line: TextLine, cloud: Cloud) -> TextDetection | None:
     (left, top), (right, bottom) = (np.clip(edge, 0, 1).tolist() for edge in (line.corners.min(0), line.corners.max(0)))
     box: Box = (left, top, right, bottom)
     if (depth_m := _depth_m(box, cloud)) is None or depth_m > MAX_RANGE_M:
@@ -72,7 +72,7 @@ def _place(line: TextLine, cloud: Cloud) -> Inscription | None:
     x, y, z = centre.tolist()
     facing_rad = math.atan2(normal[1], normal[0])
     obscured = any(_is_obscured(line.corners[end], side, cloud, depth_m) for end, side in (([0, 3], -1), ([1, 2], 1)))
-    return Inscription(
+    return TextDetection(
         line.text, line.score, box, (x, y, z), facing_rad, width_m * slant, height_m, cloud.pose, obscured
     )
 

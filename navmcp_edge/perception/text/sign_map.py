@@ -1,4 +1,4 @@
-"""The lettering known in one odometry epoch, and the rooms that it names."""
+"""The text known in one odometry epoch, and the rooms that it names."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ import numpy as np
 from navmcp_edge.core.geometry import Point, Pose
 from navmcp_edge.core.records import UNNAMED, Instance, Place
 from navmcp_edge.core.targets import THIS_ROOM
-from navmcp_edge.core.text_detection import Inscription
+from navmcp_edge.core.text_detection import TextDetection
 from navmcp_edge.mapping.floorplan import Doorway, Floorplan
 from navmcp_edge.mapping.roadmap import Roadmap
 from navmcp_edge.perception.text.place_names import LIFT, LIFT_HALL, labels_in, names_given
@@ -43,17 +43,17 @@ class SignMap:
         self.exposures: tuple[Exposure, ...] = ()
         self.start: Pose | None = None
         """Where the mission began."""
-        self._read: list[Inscription] = []
+        self._read: list[TextDetection] = []
         self._sought: tuple[str, ...] = ()
 
     def seek(self, names: Iterable[str]) -> None:
         """Let signs give rooms these names too."""
         self._sought = tuple(dict.fromkeys([*self._sought, *names]))
 
-    def absorb(self, exposure: Exposure, inscriptions: Sequence[Inscription]) -> None:
+    def absorb(self, exposure: Exposure, text_detections: Sequence[TextDetection]) -> None:
         self.exposures = (*self.exposures[1 - _MAX_EXPOSURES :], exposure)
-        if inscriptions:
-            self._read += inscriptions
+        if text_detections:
+            self._read += text_detections
             self.signs = gather(self._read)
 
     def age(self) -> None:
@@ -98,7 +98,7 @@ class SignMap:
         return tuple(signs)
 
 
-def _walk_m(plan: Floorplan, ways: Roadmap, seen: Inscription) -> float | None:
+def _walk_m(plan: Floorplan, ways: Roadmap, seen: TextDetection) -> float | None:
     """To the nearest floor straight out from it. Floor behind its wall may be nearer, and a long walk away."""
     face = Pose(*seen.position[:2], seen.facing_rad)
     for out_m in (0.5, 0.8, 1.1, 1.5, 2.0):
@@ -108,7 +108,7 @@ def _walk_m(plan: Floorplan, ways: Roadmap, seen: Inscription) -> float | None:
     return None
 
 
-def in_front_of(seen: Inscription) -> Point:
+def in_front_of(seen: TextDetection) -> Point:
     return Pose(*seen.position[:2], seen.facing_rad).compose(Pose(_STEP_OUT_M)).xy
 
 

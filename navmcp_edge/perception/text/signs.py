@@ -1,4 +1,4 @@
-"""Lettering as evidence: lines read in one picture, the same line over several pictures, and the signs they make."""
+"""Text as evidence: lines read in one picture, the same line over several pictures, and the signs they make."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from difflib import SequenceMatcher
 from functools import cached_property
 
 from navmcp_edge.core.geometry import Point, distinct_views
-from navmcp_edge.core.text_detection import Inscription
+from navmcp_edge.core.text_detection import TextDetection
 
 _SAME_SPOT_M, _RANGE_SHARE, _DRIFT_SHARE, _MOST_DRIFT_M = 0.35, 0.06, 0.02, 0.8
 _MISREADING = 0.6
@@ -26,7 +26,7 @@ def spelling(text: str) -> str:
     return "".join(filter(str.isalnum, text.casefold())) or text
 
 
-def _distinct(one: Inscription, other: Inscription) -> bool:
+def _distinct(one: TextDetection, other: TextDetection) -> bool:
     return distinct_views(one.viewpoint, one.position[:2], other.viewpoint, other.position[:2])
 
 
@@ -34,13 +34,13 @@ def _distinct(one: Inscription, other: Inscription) -> bool:
 class Line:
     """One line on one sign, by the spelling that most views give it."""
 
-    readings: tuple[Inscription, ...]
+    readings: tuple[TextDetection, ...]
     """Those with that spelling, the best first."""
     agreed: bool
     """Whether two distinct views have it, and no other spelling has as many."""
 
     @property
-    def best(self) -> Inscription:
+    def best(self) -> TextDetection:
         return self.readings[0]
 
     @property
@@ -49,8 +49,8 @@ class Line:
         return Counter(seen.text for seen in self.readings).most_common(1)[0][0]
 
     @property
-    def witnesses(self) -> list[Inscription]:
-        return _witnesses(self.readings)
+    def distinct_readings(self) -> list[TextDetection]:
+        return _distinct_readings(self.readings)
 
 
 @dataclass(frozen=True)
@@ -60,12 +60,12 @@ class Sign:
     lines: tuple[Line, ...]
 
     @cached_property
-    def chief(self) -> Inscription:
+    def chief(self) -> TextDetection:
         """The reading that stands for the whole: of its largest line, an agreed one if there is any."""
         return max(self.lines, key=lambda line: (line.agreed, bool(line.best.keyframe), line.best.height_m)).best
 
     @property
-    def readings(self) -> list[Inscription]:
+    def readings(self) -> list[TextDetection]:
         return [seen for line in self.lines for seen in line.readings]
 
     @property
@@ -105,22 +105,22 @@ class Sign:
     @property
     def settled(self) -> bool:
         """Whether every line that was legible in a still has been agreed on."""
-        return bool(self.agreed) and all(line.agreed or not line.witnesses for line in self.lines)
+        return bool(self.agreed) and all(line.agreed or not line.distinct_readings for line in self.lines)
 
 
-def gather(inscriptions: Iterable[Inscription]) -> tuple[Sign, ...]:
+def gather(text_detections: Iterable[TextDetection]) -> tuple[Sign, ...]:
     """The signs that these readings are of."""
     groups: list[list[Line]] = []
-    for line in _lines(inscriptions):
+    for line in _lines(text_detections):
         touching = [group for group in groups if any(_adjoin(line.best, other.best) for other in group)]
         groups = [group for group in groups if not any(group is other for other in touching)]
         groups.append([*itertools.chain.from_iterable(touching), line])
     return tuple(Sign(_top_down(group)) for group in groups)
 
 
-def _lines(inscriptions: Iterable[Inscription]) -> list[Line]:
-    spellings: dict[str, list[list[Inscription]]] = {}
-    for seen in sorted(inscriptions, key=_quality, reverse=True):
+def _lines(text_detections: Iterable[TextDetection]) -> list[Line]:
+    spellings: dict[str, list[list[TextDetection]]] = {}
+    for seen in sorted(text_detections, key=_quality, reverse=True):
         alike = spellings.setdefault(spelling(seen.text), [])
         for readings in alike:
             if _same_spot(seen, readings[0]) and not _in_one_picture([seen], readings):
@@ -128,9 +128,11 @@ def _lines(inscriptions: Iterable[Inscription]) -> list[Line]:
                 break
         else:
             alike.append([seen])
-    variants = [(key, readings, len(_witnesses(readings))) for key, alike in spellings.items() for readings in alike]
+    variants = [
+        (key, readings, len(_distinct_readings(readings))) for key, alike in spellings.items() for readings in alike
+    ]
     variants.sort(key=lambda variant: (variant[2], _quality(variant[1][0])), reverse=True)
-    kept: list[tuple[str, list[Inscription], int]] = []
+    kept: list[tuple[str, list[TextDetection], int]] = []
     disputed: set[int] = set()
     for key, readings, views in variants:
         rival = next((i for i, other in enumerate(kept) if _rivals(key, readings, other[0], other[1])), None)
@@ -151,11 +153,11 @@ def _extends(longer: str, shorter: str) -> bool:
     return shorter in longer and sum(map(str.isalnum, longer)) > sum(map(str.isalnum, shorter))
 
 
-def _quality(seen: Inscription) -> tuple[bool, bool, float]:
+def _quality(seen: TextDetection) -> tuple[bool, bool, float]:
     return bool(seen.keyframe), not seen.cut_off, seen.score / max(seen.range_m, 2.0)
 
 
-def _witnesses(readings: Sequence[Inscription]) -> list[Inscription]:
+def _distinct_readings(readings: Sequence[TextDetection]) -> list[TextDetection]:
     """Legible readings from stills, each from a view distinct from the others'."""
     usable = [seen for seen in readings if seen.keyframe and seen.legible and not seen.askew]
     pair = next((pair for pair in itertools.combinations(usable, 2) if _distinct(*pair)), usable[:1])
@@ -166,39 +168,43 @@ def _witnesses(readings: Sequence[Inscription]) -> list[Inscription]:
     return chosen
 
 
-def _slack_m(one: Inscription, other: Inscription) -> float:
+def _slack_m(one: TextDetection, other: TextDetection) -> float:
     drift_m = min(_DRIFT_SHARE * abs(one.walked_m - other.walked_m), _MOST_DRIFT_M)
     return _RANGE_SHARE * max(one.range_m, other.range_m) + drift_m
 
 
-def _same_face(one: Inscription, other: Inscription) -> bool:
+def _same_face(one: TextDetection, other: TextDetection) -> bool:
     return one.epoch == other.epoch and math.cos(one.facing_rad - other.facing_rad) > -0.3
 
 
-def _same_spot(one: Inscription, other: Inscription) -> bool:
+def _same_spot(one: TextDetection, other: TextDetection) -> bool:
     reach_m = _SAME_SPOT_M + abs(one.width_m - other.width_m) / 2 + _slack_m(one, other)
     level = abs(one.position[2] - other.position[2]) < _SAME_SPOT_M
     return level and math.dist(one.position[:2], other.position[:2]) < reach_m and _same_face(one, other)
 
 
-def _in_one_picture(these: Sequence[Inscription], those: Sequence[Inscription]) -> bool:
+def _in_one_picture(these: Sequence[TextDetection], those: Sequence[TextDetection]) -> bool:
     pictures = {(seen.keyframe, seen.viewpoint) for seen in these}
     return any((seen.keyframe, seen.viewpoint) in pictures for seen in those)
 
 
-def _rivals(key: str, readings: Sequence[Inscription], other_key: str, others: Sequence[Inscription]) -> bool:
+def _rivals(key: str, readings: Sequence[TextDetection], other_key: str, others: Sequence[TextDetection]) -> bool:
     """Whether two spellings are of one line. Two that appear in one picture are two lines."""
     one, other = readings[0], others[0]
     if not _same_spot(one, other) or _in_one_picture(readings, others):
         return False
     # What was illegible may have been read as anything, and what is only remembered may have changed.
-    if not _witnesses(readings) and _adjoin(one, other) and abs(one.position[2] - other.position[2]) < other.height_m:
+    if (
+        not _distinct_readings(readings)
+        and _adjoin(one, other)
+        and abs(one.position[2] - other.position[2]) < other.height_m
+    ):
         return True
     key, other_key = key.casefold(), other_key.casefold()
     return key in other_key or other_key in key or SequenceMatcher(None, key, other_key).ratio() >= _MISREADING
 
 
-def _adjoin(one: Inscription, other: Inscription) -> bool:
+def _adjoin(one: TextDetection, other: TextDetection) -> bool:
     across_m = math.dist(one.position[:2], other.position[:2]) - (one.width_m + other.width_m) / 2
     down_m = abs(one.position[2] - other.position[2]) - one.height_m - other.height_m
     return across_m < _MARGIN_M + _slack_m(one, other) / 2 and down_m < _MARGIN_M and _same_face(one, other)

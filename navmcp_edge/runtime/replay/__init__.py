@@ -21,7 +21,7 @@ from navmcp_edge.runtime.mission import Mission
 from navmcp_edge.runtime.parts import Parts
 from navmcp_edge.runtime.replay import passes
 from navmcp_edge.runtime.replay.player import Player
-from navmcp_edge.runtime.replay.robot import NAME, Bygone
+from navmcp_edge.runtime.replay.robot import NAME, ReplayRobot
 
 
 @dataclass(frozen=True)
@@ -35,9 +35,9 @@ class Request:
 
 
 class Replay:
-    def __init__(self, parts: Parts, bygone: Bygone, scratch: Ledger, report: Callable[[str], None]) -> None:
+    def __init__(self, parts: Parts, replay_robot: ReplayRobot, scratch: Ledger, report: Callable[[str], None]) -> None:
         """`scratch` takes the evidence of missions that are played only for the map that they left."""
-        self._parts, self._scratch, self.player = parts, scratch, Player(parts, bygone, report)
+        self._parts, self._scratch, self.player = parts, scratch, Player(parts, replay_robot, report)
         self._playing: asyncio.Future[list[tuple[str, ToolCall]]] | None = None
         self._mission: Mission | None = None
         self._opened = False
@@ -58,10 +58,10 @@ class Replay:
                 return None
             playing.result()
             raise BadInput("The recording has no odometry, so nothing in it can be placed. Was the robot connected?")
-        player.evidence.walked_before_m = player.bygone.walked_m - player.from_m
-        held_s, player.bygone.held_s = player.bygone.held_s, 0.0
-        mission = self._mission = Mission(self._parts, player.drive, player.scout, player.evidence, player.report)
-        player.bygone.held_s, player.scout.walk_until_s = held_s, float("inf")
+        player.evidence.walked_before_m = player.replay_robot.walked_m - player.from_m
+        held_s, player.replay_robot.held_s = player.replay_robot.held_s, 0.0
+        mission = self._mission = Mission(self._parts, player.drive, player.robot, player.evidence, player.report)
+        player.replay_robot.held_s, player.robot.walk_until_s = held_s, float("inf")
         if playing.cancelled():
             mission.stop("interrupted")
         mission.watch(playing)
@@ -73,8 +73,8 @@ class Replay:
         if request.question:
             self._open(request.question, True)
             await passes.browse(player, tape, recorded.began if recorded else None)
-            if player.atlas:
-                await player.scout.commit_findings()
+            if player.semantic_map:
+                await player.robot.commit_findings()
             return []
         assert recorded is not None
         accepted = await passes.repeat(player, tape, recorded.began, self._open)
@@ -87,7 +87,7 @@ class Replay:
         if concluded and not player.views_differing and self._parts.settings.planner.kind == rules.NAME:
             # Nothing has changed, so a further look would give evidence that the robot did not have.
             return [*answers, (rules.NAME, as_call(verdict(player.evidence)))]
-        await player.scout.commit_findings()
+        await player.robot.commit_findings()
         return answers
 
     def _open(self, question: Question, wanted: bool) -> None:

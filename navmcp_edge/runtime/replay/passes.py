@@ -16,7 +16,7 @@ from navmcp_edge.core.sensing import DepthFrame
 from navmcp_edge.perception.text.place_names import known_by_sign
 from navmcp_edge.runtime.replay.player import Player
 
-Tape = Iterable[tuple[float, recorded_events.Cue]]
+Tape = Iterable[tuple[float, recorded_events.RecordedEvent]]
 Opener = Callable[[Question, bool], None]
 """Opens a mission on the player: the one whose result is wanted, or one that only leads up to it."""
 
@@ -30,33 +30,33 @@ async def repeat(
     """Play a mission, after those that made its map. Gives the answer that the gate then accepted, and its planner."""
     current: recorded_events.Began | None = None
     called, accepted, began_t = None, None, 0.0
-    for t, cue in tape:
-        await player.follow(cue)
-        match cue:
+    for t, event in tape:
+        await player.follow(event)
+        match event:
             case recorded_events.NewMap(wanted.epoch):
                 player.map_of(wanted.epoch)
             case recorded_events.Began(epoch=wanted.epoch):
-                current, began_t = cue, t
-                player.report(f"{'replaying' if cue == wanted else 'for its map, first replaying'}: {cue.question}")
-                open_mission(PlaceNames(cue.named).question(cue.question, cue.choices), cue == wanted)
-                player.enter(cue.epoch, cue.start)
-                player.map_of(cue.epoch).named = cue.named
+                current, began_t = event, t
+                player.report(f"{'replaying' if event == wanted else 'for its map, first replaying'}: {event.question}")
+                open_mission(PlaceNames(event.named).question(event.question, event.choices), event == wanted)
+                player.enter(event.epoch, event.start)
+                player.map_of(event.epoch).named = event.named
             case recorded_events.Charted():
-                player.chart(cue)
+                player.snapshot(event)
             case recorded_events.Called():
-                called = cue
+                called = event
             case recorded_events.Returned(_, {"status": "answered"}) if called and current == wanted:
                 accepted = called.planner, ToolCall(called.tool, called.arguments)
             case recorded_events.Reported(line) if current:
                 player.report(f"recorded: {line}")
             case recorded_events.Ended(result) if current:
-                player.now_s, player.bygone.held_s = result["duration_s"], result["held_s"]
+                player.now_s, player.replay_robot.held_s = result["duration_s"], result["held_s"]
                 if current == wanted:
                     break
-                current, player.bygone.held_s = None, 0.0
+                current, player.replay_robot.held_s = None, 0.0
         if current:
             player.now_s = t - began_t
-            await player.repeat(cue)
+            await player.repeat(event)
     return accepted
 
 
@@ -66,34 +66,34 @@ async def browse(player: Player, tape: Tape, only: recorded_events.Began | None)
     in_mission, upright, last = False, True, None
 
     async def enter(epoch: str, pose: Pose) -> None:
-        if player.atlas is None:
-            player.from_m = player.bygone.walked_m
-        elif player.atlas.epoch == epoch:
+        if player.semantic_map is None:
+            player.from_m = player.replay_robot.walked_m
+        elif player.semantic_map.epoch == epoch:
             return
         else:  # Once its map is gone, an object can no longer be checked.
-            await player.scout.narrator.flush()
-            await player.scout.settle(subject_of(question))
+            await player.robot.summarizer_worker.flush()
+            await player.robot.settle(subject_of(question))
         player.enter(epoch, pose)
-        await player.scout.seek(labels_asked(question))
+        await player.robot.seek(labels_asked(question))
 
-    for t, cue in tape:
-        if only and start_t is None and cue != only:
-            if isinstance(cue, recorded_events.Ticked | recorded_events.Sensed):
-                await player.follow(cue)
+    for t, event in tape:
+        if only and start_t is None and event != only:
+            if isinstance(event, recorded_events.Ticked | recorded_events.Sensed):
+                await player.follow(event)
             continue
         start_t = t if start_t is None else start_t
         player.now_s = t - start_t
         # A mission chose which frames to map and which views to examine. Outside one, all are on offer.
-        if in_mission or not isinstance(cue, recorded_events.Mapped):
-            await player.follow(cue)
-        match cue:
+        if in_mission or not isinstance(event, recorded_events.Mapped):
+            await player.follow(event)
+        match event:
             case recorded_events.Began():
                 in_mission = True
-                await enter(cue.epoch, cue.start)
-                player.map_of(cue.epoch).named = cue.named
+                await enter(event.epoch, event.start)
+                player.map_of(event.epoch).named = event.named
             case recorded_events.Ended(result):
                 in_mission = False
-                player.bygone.held_s += result["held_s"]
+                player.replay_robot.held_s += result["held_s"]
                 if only:
                     break
             case recorded_events.Ticked(state) if state:
@@ -101,23 +101,23 @@ async def browse(player: Player, tape: Tape, only: recorded_events.Began | None)
                 await enter(state.epoch, state.pose)
             case recorded_events.Sensed(frame) if upright and not in_mission and not _repeats(frame, last):
                 player.integrate(last := frame)
-            case recorded_events.Shown(view, still, done) if upright and player.atlas:
-                telling = not in_mission and (still or player.scout.observer.is_new(view.pose))
+            case recorded_events.Shown(view, still, done) if upright and player.semantic_map:
+                telling = not in_mission and (still or player.robot.observer.is_new(view.pose))
                 if telling or not isinstance(done, recorded_events.Filmed):
-                    await _examine(player, cue)
-    if player.atlas:
-        await player.scout.narrator.flush()
+                    await _examine(player, event)
+    if player.semantic_map:
+        await player.robot.summarizer_worker.flush()
 
 
 async def _examine(player: Player, shown: recorded_events.Shown) -> None:
     if keyframe := await player.examine(shown, "close look" if shown.still else ""):
         player.report(f"{keyframe.id}: {keyframe.reason}")
         question = player.evidence.question
-        if shown.still and (question.inquiry or any(map(known_by_sign, question.places))):
-            await player.scout.reader.decipher(shown.view, keyframe.id, player.bygone.walked_m)
-    player.chart(recorded_events.Charted(shown.view.pose, ()))
-    if player.scout.narrator.full:
-        await player.scout.narrator.flush()
+        if shown.still and (question.text_query or any(map(known_by_sign, question.places))):
+            await player.robot.reader.decipher(shown.view, keyframe.id, player.replay_robot.walked_m)
+    player.snapshot(recorded_events.Charted(shown.view.pose, ()))
+    if player.robot.summarizer_worker.full:
+        await player.robot.summarizer_worker.flush()
 
 
 def _repeats(frame: DepthFrame, last: DepthFrame | None) -> bool:

@@ -17,28 +17,28 @@ from navmcp_edge.core.sensing import DepthFrame, View
 from navmcp_edge.core.storage import Ledger
 from navmcp_edge.core.text_query import NEAREST_SETTLED
 from navmcp_edge.mapping.range_scan import scan_depth
-from navmcp_edge.perception.semantic_map import Atlas, Chart
+from navmcp_edge.perception.semantic_map import MapSnapshot, SemanticMap
 from navmcp_edge.perception.sightings import overlap
 from navmcp_edge.runtime.observer import KEPT_VIEWS, KeptView
 from navmcp_edge.runtime.parts import Parts
-from navmcp_edge.runtime.replay.robot import Bygone, BygoneDrive, BygoneScout
+from navmcp_edge.runtime.replay.robot import ReplayDrive, ReplayMissionRobot, ReplayRobot
 
 _SAME_OBJECT_M = 0.5
 _SAME_SCORE, _SAME_PLACE_M = 0.01, 0.01
 _RECENT = 16
-"""Frames and charts are named by a later cue, but never much later."""
+"""Frames and snapshots are named by a later event, but never much later."""
 
 
 class Player:
-    """Knows how to do each thing that a cue says was done. Which of them to do is its callers' choice."""
+    """Knows how to do each thing that an event says was done. Which of them to do is its callers' choice."""
 
-    scout: BygoneScout
+    robot: ReplayMissionRobot
     evidence: Evidence
 
-    def __init__(self, parts: Parts, bygone: Bygone, report: Callable[[str], None]) -> None:
-        self._parts, self.bygone, self.report = parts, bygone, report
-        self.drive = BygoneDrive(bygone, parts.lanes)
-        self.atlas: Atlas | None = None
+    def __init__(self, parts: Parts, replay_robot: ReplayRobot, report: Callable[[str], None]) -> None:
+        self._parts, self.replay_robot, self.report = parts, replay_robot, report
+        self.drive = ReplayDrive(replay_robot, parts.lanes)
+        self.semantic_map: SemanticMap | None = None
         self.now_s = self.from_m = 0.0
         """Mission time, and how far the robot had walked when that was 0."""
         self.keyframes: dict[str, str] = {}
@@ -46,36 +46,36 @@ class Player:
         self.views = self.views_differing = 0
         self._kept: deque[KeptView] = deque(maxlen=KEPT_VIEWS)
         self._frames: deque[DepthFrame] = deque(maxlen=_RECENT)
-        self._charts: deque[Chart] = deque(maxlen=_RECENT)
+        self._snapshots: deque[MapSnapshot] = deque(maxlen=_RECENT)
         self._still: View | None = None
 
     def open(self, brief: Brief, ledger: Ledger) -> None:
         """Begin a mission, whose evidence goes into `ledger`."""
-        self.now_s, self.from_m, self.keyframes = 0.0, self.bygone.walked_m, {}
+        self.now_s, self.from_m, self.keyframes = 0.0, self.replay_robot.walked_m, {}
         self.views = self.views_differing = 0
         self.evidence = Evidence(ledger.open_mission(brief), brief, ledger, self._parts.lanes, lambda: self.now_s)
 
     def enter(self, epoch: str, start: Pose) -> None:
         """Have the open mission gather evidence in this odometry frame, on its map so far if there is one."""
-        atlas = self.map_of(epoch)
-        atlas.begin_mission()
-        self.bygone.epoch, self.bygone.pose, self.evidence.epoch = epoch, start, epoch
-        self.scout = BygoneScout(self._parts, self.drive, atlas, self._kept, self.evidence, self.report)
+        semantic_map = self.map_of(epoch)
+        semantic_map.begin_mission()
+        self.replay_robot.epoch, self.replay_robot.pose, self.evidence.epoch = epoch, start, epoch
+        self.robot = ReplayMissionRobot(self._parts, self.drive, semantic_map, self._kept, self.evidence, self.report)
 
-    def map_of(self, epoch: str) -> Atlas:
-        if self.atlas is None or self.atlas.epoch != epoch:
+    def map_of(self, epoch: str) -> SemanticMap:
+        if self.semantic_map is None or self.semantic_map.epoch != epoch:
             self._kept.clear()
-            self.atlas = Atlas(self._parts.robot.profile, epoch, self._parts.ledger.last_instance() + 1)
-        return self.atlas
+            self.semantic_map = SemanticMap(self._parts.robot.profile, epoch, self._parts.ledger.last_instance() + 1)
+        return self.semantic_map
 
-    async def follow(self, cue: recorded_events.Cue) -> None:
+    async def follow(self, event: recorded_events.RecordedEvent) -> None:
         """Keep up with where the robot is, and with the map that it made."""
         await asyncio.sleep(0)  # So that Ctrl-C is heard.
-        match cue:
+        match event:
             case recorded_events.Ticked(state, walked_m):
-                self.bygone.walked_m = walked_m
-                if state and state.epoch == self.bygone.epoch:
-                    self.bygone.pose = state.pose
+                self.replay_robot.walked_m = walked_m
+                if state and state.epoch == self.replay_robot.epoch:
+                    self.replay_robot.pose = state.pose
             case recorded_events.Sensed(frame):
                 self._frames.append(frame)
             case recorded_events.Mapped(frame_t, traces):
@@ -83,41 +83,45 @@ class Player:
                     self.integrate(frame, traces)
 
     def integrate(self, frame: DepthFrame, traces: tuple[tuple[float, float], ...] = ()) -> None:
-        if self.atlas:
-            self.atlas.map.integrate(replace(scan_depth(frame, self._parts.robot.profile), traces=traces))
+        if self.semantic_map:
+            self.semantic_map.occupancy.integrate(replace(scan_depth(frame, self._parts.robot.profile), traces=traces))
 
-    def chart(self, cue: recorded_events.Charted) -> None:
-        if self.atlas:
-            self._charts.append(self.atlas.chart(cue.pose, cue.avoid_rooms))
+    def snapshot(self, event: recorded_events.Charted) -> None:
+        if self.semantic_map:
+            self._snapshots.append(self.semantic_map.snapshot(event.pose, event.avoid_rooms))
 
-    async def repeat(self, cue: recorded_events.Cue) -> None:
+    async def repeat(self, event: recorded_events.RecordedEvent) -> None:
         """Do a step of perception again. One about a keyframe or an object that this replay lacks is passed over."""
-        narrator = self.scout.narrator
-        match cue:
+        summarizer_worker = self.robot.summarizer_worker
+        match event:
             case recorded_events.Sought(labels):
-                await self.scout.seek(labels)
+                await self.robot.seek(labels)
             case recorded_events.Shown(_, _, recorded_events.Examined() as examined):
-                self.now_s, self.bygone.walked_m = examined.mission_s, examined.walked_m
-                self._compare(examined, await self.examine(cue, examined.asked))
+                self.now_s, self.replay_robot.walked_m = examined.mission_s, examined.walked_m
+                self._compare(examined, await self.examine(event, examined.asked))
             case recorded_events.SoughtPlaces(names):
-                self.scout.reader.seek(names)
+                self.robot.reader.seek(names)
             case recorded_events.Deciphered(keyframe, walked_m) if keyframe in self.keyframes and self._still:
-                await self.scout.reader.decipher(self._still, self.keyframes[keyframe], walked_m)
+                await self.robot.reader.decipher(self._still, self.keyframes[keyframe], walked_m)
             case recorded_events.Captioned(keyframe) if keyframe in self.keyframes:
-                await narrator.caption(self.keyframes[keyframe])
-            case recorded_events.Inspected(label, position, attributes) if self.atlas:
+                await summarizer_worker.caption(self.keyframes[keyframe])
+            case recorded_events.Inspected(label, position, attributes) if self.semantic_map:
                 alike = {
-                    i.id: math.dist(i.position, position) for i in self.atlas.objects.instances if i.label == label
+                    i.id: math.dist(i.position, position)
+                    for i in self.semantic_map.objects.instances
+                    if i.label == label
                 }
                 if alike and min(alike.values()) < _SAME_OBJECT_M:
-                    await narrator.inspect(min(alike, key=alike.__getitem__), attributes)
+                    await summarizer_worker.inspect(min(alike, key=alike.__getitem__), attributes)
             case recorded_events.Asked(keyframe, queries, of) if keyframe in self.keyframes:
                 now = of and _counterpart(of, self.evidence.sightings[self.keyframes[keyframe]])
                 if now or not of:
-                    await narrator.read(self.keyframes[keyframe], queries, now)
+                    await summarizer_worker.read(self.keyframes[keyframe], queries, now)
             case recorded_events.Committed(pose):
-                if chart := next((chart for chart in reversed(self._charts) if chart.pose == pose), None):
-                    await self.scout.commit(chart)
+                if snapshot := next(
+                    (snapshot for snapshot in reversed(self._snapshots) if snapshot.pose == pose), None
+                ):
+                    await self.robot.commit(snapshot)
             case recorded_events.Returned(_, {"picture": keyframe}) if keyframe in self.keyframes:
                 self.evidence.shown.add(self.keyframes[keyframe])
             case recorded_events.Returned(_, result) if NEAREST_SETTLED in result:
@@ -126,7 +130,7 @@ class Player:
     async def examine(self, shown: recorded_events.Shown, reason: str) -> Keyframe | None:
         self.views += 1
         self._still = shown.view if shown.still else self._still
-        return await self.scout.observer.examine(shown.view, still=shown.still, reason=reason or None)
+        return await self.robot.observer.examine(shown.view, still=shown.still, reason=reason or None)
 
     def _compare(self, then: recorded_events.Examined, keyframe: Keyframe | None) -> None:
         if then.keyframe and keyframe:

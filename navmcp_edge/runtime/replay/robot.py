@@ -11,17 +11,17 @@ from navmcp_edge.core.ports import Lanes, Robot
 from navmcp_edge.core.profile import RobotProfile
 from navmcp_edge.core.records import Instance, Keyframe
 from navmcp_edge.core.sensing import RobotState
-from navmcp_edge.core.targets import Wanted
+from navmcp_edge.core.targets import ObjectTarget
 from navmcp_edge.mapping.occupancy import EXAMINE_RANGE_M
 from navmcp_edge.perception.room_names import keystone
-from navmcp_edge.perception.semantic_map import Chart
+from navmcp_edge.perception.semantic_map import MapSnapshot
 from navmcp_edge.runtime.drive import Drive
-from navmcp_edge.runtime.mission_robot import RobotScout
+from navmcp_edge.runtime.mission_robot import MissionRobot
 
 NAME = "replay"
 
 
-class Bygone:
+class ReplayRobot:
     """Both the body and the camera."""
 
     def __init__(self, profile: RobotProfile) -> None:
@@ -45,53 +45,53 @@ class Bygone:
         pass
 
 
-class BygoneDrive(Drive):
+class ReplayDrive(Drive):
     """Never run, and so never armed."""
 
-    def __init__(self, bygone: Bygone, lanes: Lanes) -> None:
-        super().__init__(bygone.robot, lanes, lambda _: None)
-        self._bygone = bygone
+    def __init__(self, replay_robot: ReplayRobot, lanes: Lanes) -> None:
+        super().__init__(replay_robot.robot, lanes, lambda _: None)
+        self._replay_robot = replay_robot
 
     @property
     def walked_m(self) -> float:
-        return self._bygone.walked_m
+        return self._replay_robot.walked_m
 
     @property
     def held_s(self) -> float:
-        return self._bygone.held_s
+        return self._replay_robot.held_s
 
 
-class BygoneScout(RobotScout):
+class ReplayMissionRobot(MissionRobot):
     """Where a robot would walk up to something, this one has the summarizer read the best view that was recorded."""
 
     async def travel(self, intent: Intent) -> Trip:
-        chart, wanted = await self.settle(intent.wanted), intent.wanted
-        found = [instance for instance in wanted.among(chart.instances) if instance.inspected] if wanted else []
+        snapshot, wanted = await self.settle(intent.wanted), intent.wanted
+        found = [instance for instance in wanted.among(snapshot.instances) if instance.inspected] if wanted else []
         done = Done("exhausted", "this is a recording, and all of it has been seen; answer from the evidence")
         if found and not intent.find_all:
             done = Done("found", instance=found[0].id)
-        return Trip(done, 0.0, chart.pose, tuple(self._evidence.keyframes), tuple(chart.places))
+        return Trip(done, 0.0, snapshot.pose, tuple(self._evidence.keyframes), tuple(snapshot.places))
 
     async def look(self, *, still: bool = False) -> Keyframe:
         raise Refusal("This is a recording, so there is no new view to take. Name a stored keyframe.")
 
-    async def settle(self, wanted: Wanted | None) -> Chart:
+    async def settle(self, wanted: ObjectTarget | None) -> MapSnapshot:
         """Check whatever might be the object, and then what the names of the rooms in question rest on."""
-        chart = await self.commit_findings()
+        snapshot = await self.commit_findings()
         if wanted is None:
-            return chart
+            return snapshot
         for sought in filter(None, (wanted.near, wanted)):
-            await self._inspect(filter(sought.unsettled, chart.instances), sought.attributes)
-        chart = await self.commit_findings()
+            await self._inspect(filter(sought.unsettled, snapshot.instances), sought.attributes)
+        snapshot = await self.commit_findings()
         if wanted.rooms:
-            for place in wanted.scope(chart.instances, chart.places.values()):
-                key = keystone((i for i in chart.instances if i.room == place.id), place.name)
+            for place in wanted.scope(snapshot.instances, snapshot.places.values()):
+                key = keystone((i for i in snapshot.instances if i.room == place.id), place.name)
                 await self._inspect([key] if key and not key.inspected else [], ())
-            chart = await self.commit_findings()
-        return chart
+            snapshot = await self.commit_findings()
+        return snapshot
 
     async def _inspect(self, instances: Iterable[Instance], attributes: tuple[str, ...]) -> None:
         # A crop from further off could reject what is really there, and so make a false "no". That stays open.
         for instance in (i for i in instances if i.sightings and i.best.range_m <= EXAMINE_RANGE_M):
             self._report(f"checking the {instance.label} in {instance.best.keyframe}")
-            await self.narrator.inspect(instance.id, attributes)
+            await self.summarizer_worker.inspect(instance.id, attributes)

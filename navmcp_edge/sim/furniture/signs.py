@@ -1,4 +1,4 @@
-"""Things with lettering on them. Sizes and heights are those of real buildings."""
+"""Things with text on them. Sizes and heights are those of real buildings."""
 
 from __future__ import annotations
 

@@ -23,7 +23,7 @@ class ShimLost(NavmcpError):
     reason = "simulator_lost"
 
 
-class Link:
+class ShimLink:
     """Every call blocks, so a virtual clock stands still for it. Use it from one thread at a time."""
 
     def __init__(self, settings: HabitatSettings) -> None:

@@ -23,7 +23,7 @@ from navmcp_edge.core.records import Json
 from navmcp_edge.core.sensing import DepthFrame, Image, Intrinsics, RobotState, View
 from navmcp_edge.core.settings import SimSettings
 from navmcp_edge.sim.body import RELEASE_M, Odometer
-from navmcp_edge.sim.habitat.link import Link, ShimLost
+from navmcp_edge.sim.habitat.link import ShimLink, ShimLost
 from navmcp_edge.sim.robot import TRACE_KEPT_S
 
 NAME = "habitat"
@@ -47,7 +47,7 @@ class HabitatSimulation:
     """Of the box around the whole navmesh, seen from above."""
 
     def __init__(
-        self, link: Link, scene: Path, sim: SimSettings, profile: RobotProfile, clock: Callable[[], float]
+        self, link: ShimLink, scene: Path, sim: SimSettings, profile: RobotProfile, clock: Callable[[], float]
     ) -> None:
         self._link, self._profile, self._clock = link, profile, clock
         camera = profile.camera

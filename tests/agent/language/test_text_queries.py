@@ -2,7 +2,7 @@ import pytest
 
 from navmcp_edge.agent.language.named_places import PlaceNames
 from navmcp_edge.agent.language.questions import understand
-from navmcp_edge.agent.text_targets import legend_of
+from navmcp_edge.agent.text_targets import text_target_of
 from navmcp_edge.core.marks import NamedPlace
 
 
@@ -22,9 +22,14 @@ from navmcp_edge.core.marks import NamedPlace
     ],
 )
 def test_questions_that_are_answered_by_reading(text, asks, target, room):
-    inquiry = understand(text).inquiry
-    assert (inquiry.asks, inquiry.target, inquiry.room, legend_of(inquiry).room) == (asks, target, room, room)
-    assert inquiry.nearest == ("nearest" in text)
+    text_query = understand(text).text_query
+    assert (text_query.asks, text_query.target, text_query.room, text_target_of(text_query).room) == (
+        asks,
+        target,
+        room,
+        room,
+    )
+    assert text_query.nearest == ("nearest" in text)
 
 
 @pytest.mark.parametrize(
@@ -39,9 +44,9 @@ def test_questions_that_are_answered_by_reading(text, asks, target, room):
     ],
 )
 def test_questions_that_are_not(text):
-    assert understand(text).inquiry is None
+    assert understand(text).text_query is None
 
 
 def test_a_place_that_the_operator_named_keeps_its_name():
     question = PlaceNames([NamedPlace("Ana's Lab", (1.0, 2.0))]).question("What is the door code in Ana's Lab?", ())
-    assert legend_of(question.inquiry).room == "Ana's Lab"
+    assert text_target_of(question.text_query).room == "Ana's Lab"
