@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Literal, Protocol, TypeVar
@@ -84,6 +84,20 @@ class Detector(Protocol):
 
     def score(self, patches: Patches, labels: Sequence[str]) -> Floats:
         """Patches x labels, from 0 to 1. Labels are bare noun phrases."""
+
+
+class Classifier(Protocol):
+    """Weighs words against a picture or a crop: the second opinion on a box, and a vote on a room's name."""
+
+    @property
+    def thresholds(self) -> Mapping[str, float]:
+        """From its manifest, for this variant of the model."""
+
+    def encode(self, image: Image) -> Floats:
+        """The picture's embedding. It can be scored against any words later."""
+
+    def score(self, embedding: Floats, labels: Sequence[str]) -> Floats:
+        """A logit for each label, fit for a softmax. Labels are bare noun phrases."""
 
 
 class Summarizer(Protocol):
