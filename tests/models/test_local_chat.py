@@ -17,7 +17,7 @@ from navmcp_edge.models.chat_llama import ChatLlama
 from navmcp_edge.models.local_chat import LocalChat
 from navmcp_edge.models.store import ModelStore
 from tests.support.checkpoints import noise, tiny_smolvlm
-from tests.support.endpoints import manager
+from tests.support.endpoints import desk
 
 SIDE = {
     "type": "object",
@@ -88,7 +88,7 @@ def test_a_bare_gguf_file_is_used_with_its_own_chat_template(bundle, tmp_path, m
 
 
 def test_a_model_too_small_to_plan_leaves_the_mission_to_the_rules(bundle, tmp_path):
-    with manager(tmp_path, kind="local", model=str(bundle)) as at:
+    with desk(tmp_path, kind="local", model=str(bundle)) as at:
         assert (at.turn().planner, at.planner.uplink_bytes) == ("rules", 0)
         assert "context holds 1024 tokens" in at.reports[-1]
 

@@ -128,9 +128,9 @@ def test_the_summarizer_renames_a_kitchen_whose_furniture_the_detector_mistook()
 
 
 def test_pieces_are_read_one_to_a_spot_and_only_while_the_name_is_in_doubt():
-    dresser, same, manager, plant = furnished(("dresser", 0, 0), ("cabinet", 0.5, 0), ("desk", 3, 0), ("plant", 5, 0))
-    assert piece_to_read([read_as(dresser, "living room"), same, manager, plant]) == manager
-    assert piece_to_read([manager, plant], spared={"desk"}) is None
+    dresser, same, desk, plant = furnished(("dresser", 0, 0), ("cabinet", 0.5, 0), ("desk", 3, 0), ("plant", 5, 0))
+    assert piece_to_read([read_as(dresser, "living room"), same, desk, plant]) == desk
+    assert piece_to_read([desk, plant], spared={"desk"}) is None
     assert piece_to_read(furnished(("toilet", 0, 0), ("cabinet", 2, 0))) is None
 
 

@@ -1,0 +1,60 @@
+"""The classifier's second opinion on a box, and its vote on a room."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import lru_cache
+
+import numpy as np
+from scipy.special import logsumexp, softmax
+
+from navmcp_edge.core.geometry import Floats, Mask
+from navmcp_edge.core.ports import Classifier
+from navmcp_edge.core.sensing import Box, Image
+from navmcp_edge.core.vocabulary import BACKGROUND, OBJECTS
+
+_PADDING = 0.12
+_LEAST_CROP = 0.2
+"""As a share of the picture's height. A tighter crop has too few pixels to read."""
+_MOST_LOG_ODDS = 6.0
+"""A softmax over words is overconfident, and one crop must not outweigh any number of others."""
+
+
+def crop(picture: Image, box: Box) -> Image:
+    """The box with a margin, made squarer where the picture allows, since the models' input is square."""
+    height, width = picture.shape[:2]
+    across, down = (box[2] - box[0]) * width, (box[3] - box[1]) * height
+    least = max(0.7 * max(across, down), _LEAST_CROP * height)
+    spans = []
+    for low, high, size, pixels in ((box[1], box[3], down, height), (box[0], box[2], across, width)):
+        middle, half = (low + high) / 2 * pixels, max(size, least) * (0.5 + _PADDING)
+        spans.append(slice(max(0, round(middle - half)), min(pixels, round(middle + half))))
+    return picture[spans[0], spans[1]]
+
+
+def log_odds(classifier: Classifier, embedding: Floats, label: str) -> float:
+    """That a crop shows `label` rather than the likeliest other thing in the vocabulary."""
+    words, same = _rivals(label)
+    logits = classifier.score(embedding, words)
+    return float(np.clip(logsumexp(logits[same]) - logits[~same].max(), -_MOST_LOG_ODDS, _MOST_LOG_ODDS))
+
+
+def best_word(classifier: Classifier, embedding: Floats) -> str:
+    """What a crop most looks like."""
+    words = (*BACKGROUND, *OBJECTS)
+    return words[int(classifier.score(embedding, words).argmax())]
+
+
+def room_votes(classifier: Classifier, embedding: Floats, names: Sequence[str]) -> dict[str, float]:
+    """How likely a whole view is to be of each kind of room."""
+    return dict(zip(names, softmax(classifier.score(embedding, names)).tolist(), strict=True))
+
+
+@lru_cache(maxsize=256)
+def _rivals(label: str) -> tuple[tuple[str, ...], Mask]:
+    """The words to weigh, and which of them are no rivals: a stool may be a bar stool, and an armchair is a chair."""
+    words = tuple(dict.fromkeys((label, *BACKGROUND, *OBJECTS)))
+    same = [
+        word == label or (word in OBJECTS and (word.endswith(label) or label.endswith(f" {word}"))) for word in words
+    ]
+    return words, np.array(same)
