@@ -2,25 +2,22 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from navmcp_edge.agent import queries
+from navmcp_edge.agent import details, queries
 from navmcp_edge.agent.evidence import Evidence
 from navmcp_edge.agent.findings import Findings, describe, searched_places, subject_of
-from navmcp_edge.agent.language.answers import Meaning, colour_asked, meaning
+from navmcp_edge.agent.language.answers import Meaning, meaning
 from navmcp_edge.agent.language.names import plural
 from navmcp_edge.agent.quoting import quote
 from navmcp_edge.agent.text_answers import Unread
 from navmcp_edge.agent.tools.schemas import GiveAnswer
 from navmcp_edge.core.question import Question
-from navmcp_edge.core.records import Instance, Reading
+from navmcp_edge.core.records import Instance
 from navmcp_edge.core.targets import ObjectTarget, beside
 from navmcp_edge.perception.text.place_names import spoken_room
 
-SURE = 0.6
-"""A reading less likely than this, over its views, is only a guess."""
 _MAX_CITED = 8
 _CLEAR_SCORE, _CLEAR_AT_A_TABLE = 0.25, 0.42
 """Chairs that do not stand out from their table are found one here and one there, and mostly taken for the table."""
@@ -55,27 +52,6 @@ def unknown(evidence: Evidence, why: str, guess: str | None = None, cited: Seque
     text = f"I don't know: {why[:800]}. " + (f"I looked in: {places}." if places else "I have searched no room.")
     guess = guess or next(iter(queries.real_choices(evidence.question)), None)
     return GiveAnswer(text=text, choice=guess, citations=list(cited), unknown=True)
-
-
-def reading_of(evidence: Evidence, instance: Instance) -> list[Reading]:
-    """What has been read of the detail asked about, from each view of the object."""
-    query = queries.detail(evidence.question).text
-    readings = (reading for s in instance.sightings for reading in evidence.readings.get(s.keyframe, ()))
-    return [reading for reading in readings if (reading.instance, reading.query) == (instance.id, query)]
-
-
-def consensus(readings: Sequence[Reading]) -> tuple[Reading, float]:
-    """The reading that the views favour, and how strongly."""
-    weights: defaultdict[str, float] = defaultdict(float)
-    for reading in readings:
-        weights[reading.reply] += reading.probability or 1.0
-    reply = max(weights, key=lambda reply: weights[reply])
-    agreeing = [reading for reading in readings if reading.reply == reply]
-    doubt = 1.0
-    for reading in agreeing:
-        doubt *= 1 - (reading.probability or 1.0)
-    share = weights[reply] / sum(weights.values())
-    return max(agreeing, key=lambda reading: reading.probability or 0), min(share, 1 - doubt)
 
 
 def _impression(evidence: Evidence) -> GiveAnswer:
@@ -158,32 +134,12 @@ def _location(evidence: Evidence, findings: Findings) -> GiveAnswer:
 
 def _detail(evidence: Evidence, findings: Findings) -> GiveAnswer:
     question, instance, noun = evidence.question, findings.found[0], _noun(findings.wanted)
-    readings = reading_of(evidence, instance)
-    if not readings:
-        return unknown(evidence, f"I found the {noun} but have not looked at it closely", cited=_views(instance))
-    reading, certainty = consensus(readings)
-    reply, asked = reading.reply.strip(". "), colour_asked(question)
-    read = meaning(reply, question)
-
-    def fits(said: Meaning) -> bool:
-        pairs = [
-            (read.yes, said.yes) if asked else (read.colour, said.colour),
-            (read.state, said.state),
-            (read.yes, said.yes),
-        ]
-        return next((ours == theirs for ours, theirs in pairs if ours is not None and theirs is not None), False)
-
-    choice = reading.reply if reading.reply in question.choices else _choose(question, fits)
-    if certainty < SURE or not reply:
-        return unknown(evidence, f"I found the {noun} but could not make it out", choice, [reading.keyframe])
-    if reply in (read.colour, read.state):
-        lead = {True: "Yes, the", False: "No, the", None: "The"}[None if " or " in question.core else read.yes]
-        text = f"{lead} {noun} is {reply}."
-    else:
-        text = f"{reply[0].upper()}{reply[1:]}."
-    if question.choices and reading.reply not in question.choices:
-        return _offer(evidence, text, fits, [reading.keyframe], instance)
-    return GiveAnswer(text=text, choice=choice, citations=[reading.keyframe])
+    told = details.tell(evidence, instance, noun)
+    if told.doubt:
+        return unknown(evidence, told.doubt, told.choice, told.views or _views(instance))
+    if question.choices and told.fits:
+        return _offer(evidence, told.text, told.fits, told.views, instance)
+    return GiveAnswer(text=told.text, choice=told.choice, citations=list(told.views))
 
 
 def _offer(

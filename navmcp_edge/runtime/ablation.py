@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from functools import cached_property
 
-from navmcp_edge.agent.gate.check import Refusal
+from navmcp_edge.agent.gate.refusal import Refusal
 from navmcp_edge.core.ablations import Ablation, in_effect
 from navmcp_edge.core.intent import Done, Intent, Trip
 from navmcp_edge.core.records import Instance, Keyframe, Place

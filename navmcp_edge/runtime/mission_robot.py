@@ -21,6 +21,7 @@ from navmcp_edge.core.route import Leg, Route
 from navmcp_edge.core.targets import ObjectTarget
 from navmcp_edge.perception.outlines import outline
 from navmcp_edge.perception.semantic_map import MapSnapshot, SemanticMap
+from navmcp_edge.runtime.detail_reader import DetailReader
 from navmcp_edge.runtime.drive import Drive
 from navmcp_edge.runtime.observer import KeptView, Observer
 from navmcp_edge.runtime.parts import Parts
@@ -55,6 +56,7 @@ class MissionRobot:
         self._policy_fresh, self._emit = False, parts.emit
         self.start = self._situation(armed=False).pose
         self._executor = parts.executor(semantic_map, self.start)
+        self.detail_reader = DetailReader(parts, evidence)
         self.summarizer_worker = SummarizerWorker(parts, semantic_map.objects, evidence)
         self.observer = Observer(parts, drive, semantic_map, kept, evidence, self._offer)
         self.reader = Reader(parts, drive, semantic_map, self.observer, evidence)
@@ -105,7 +107,7 @@ class MissionRobot:
         return keyframe
 
     async def read(self, keyframe: str, queries: Sequence[Query], of: Sighting | None = None) -> list[Reading]:
-        return await self.summarizer_worker.read(keyframe, queries, of)
+        return await self.detail_reader.read(keyframe, queries, of)
 
     async def outline(self, sighting: Sighting) -> list[tuple[float, float]]:
         cloud = self.observer.newest

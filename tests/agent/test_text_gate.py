@@ -8,7 +8,8 @@ import pytest
 
 from navmcp_edge.agent.context import digest
 from navmcp_edge.agent.evidence import Evidence
-from navmcp_edge.agent.gate.check import Refusal, check_answer
+from navmcp_edge.agent.gate.check import check_answer
+from navmcp_edge.agent.gate.refusal import Refusal
 from navmcp_edge.agent.language.questions import understand
 from navmcp_edge.agent.verdicts import verdict
 from navmcp_edge.core.records import Place, Reading

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from navmcp_edge.agent import queries
+from navmcp_edge.agent import details, queries
 from navmcp_edge.agent.evidence import Evidence
 from navmcp_edge.agent.findings import Findings, asks_of_any_place, subject_of
 from navmcp_edge.agent.gate.text import arguments_for
 from navmcp_edge.agent.tools import schemas
-from navmcp_edge.agent.verdicts import consensus, reading_of, unknown, verdict
+from navmcp_edge.agent.verdicts import unknown, verdict
 from navmcp_edge.core.perception import CLEAR_SCORE
 from navmcp_edge.core.records import Instance, ToolCall, Turn
 from navmcp_edge.core.targets import ObjectTarget
@@ -18,9 +18,6 @@ from navmcp_edge.core.text_query import TextQuery
 NAME = "rules"
 _STEPS = 120
 _MAX_STUCK_CALLS = 3
-_MAX_READINGS = 3
-_SETTLED = 0.8
-"""A reading less sure than this is checked against another view."""
 
 
 class RulesPlanner:
@@ -115,20 +112,7 @@ def _study(evidence: Evidence, subject: Instance, own: Sequence[Turn]) -> schema
         sweep = schemas.NavigateByInstruction(instruction="search this room", max_steps=_STEPS)
         swept = any(p.searched and p.names for p in evidence.places if (p.epoch, p.id) == (subject.epoch, subject.room))
         return None if swept or subject.epoch != evidence.epoch or _made(own, sweep) else sweep
-    readings, query = reading_of(evidence, subject), queries.detail(evidence.question)
-    if len(readings) >= _MAX_READINGS or (readings and consensus(readings)[1] >= _SETTLED):
-        return None
-    for sighting in sorted(subject.sightings, key=lambda sighting: -sighting.clarity):
-        zoom = schemas.ZoomInObject(
-            target=subject.label,
-            question=query.text,
-            options=list(query.options),
-            keyframe=sighting.keyframe,
-            instance=subject.id,
-        )
-        if not _made(own, zoom):
-            return zoom
-    return None
+    return next((zoom for zoom in details.looks_wanted(evidence, subject) if not _made(own, zoom)), None)
 
 
 def _made(turns: Sequence[Turn], arguments: schemas.Arguments) -> list[Turn]:

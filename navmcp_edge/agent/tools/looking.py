@@ -8,7 +8,8 @@ from collections.abc import Sequence
 from navmcp_edge.agent import queries
 from navmcp_edge.agent.evidence import Evidence
 from navmcp_edge.agent.findings import describe
-from navmcp_edge.agent.gate.check import Refusal, require_keyframe
+from navmcp_edge.agent.gate.check import require_keyframe
+from navmcp_edge.agent.gate.refusal import Refusal
 from navmcp_edge.agent.journeys import exit_summaries, mention
 from navmcp_edge.agent.language.names import object_name
 from navmcp_edge.agent.ports import RobotActions

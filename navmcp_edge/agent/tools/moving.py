@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from navmcp_edge.agent.evidence import Evidence
 from navmcp_edge.agent.findings import describe, labels_of
-from navmcp_edge.agent.gate.check import Refusal
+from navmcp_edge.agent.gate.refusal import Refusal
 from navmcp_edge.agent.journeys import journey
 from navmcp_edge.agent.language.named_places import PlaceNames
 from navmcp_edge.agent.language.names import describe_object, object_name, room_name

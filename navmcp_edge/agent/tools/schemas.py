@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError
 
-from navmcp_edge.agent.gate.check import Refusal
+from navmcp_edge.agent.gate.refusal import Refusal
 from navmcp_edge.core.records import ToolCall
 
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=80)]

@@ -6,6 +6,7 @@ import json
 from collections.abc import Iterator
 
 from navmcp_edge.agent import queries
+from navmcp_edge.agent.details import reading_of
 from navmcp_edge.agent.evidence import Evidence
 from navmcp_edge.agent.findings import Findings, searched_places, subject_of
 from navmcp_edge.agent.gate.text import call_for
@@ -13,7 +14,7 @@ from navmcp_edge.agent.journeys import mention, place_summary, sign_summary
 from navmcp_edge.agent.language.names import object_name
 from navmcp_edge.agent.ports import RobotActions
 from navmcp_edge.agent.tools.schemas import SearchLedger, WriteNotebook
-from navmcp_edge.agent.verdicts import reading_of, verdict
+from navmcp_edge.agent.verdicts import verdict
 from navmcp_edge.core.records import Json
 
 _MAX_MATCHES = 12

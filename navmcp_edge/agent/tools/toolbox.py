@@ -6,7 +6,8 @@ import asyncio
 from contextlib import suppress
 
 from navmcp_edge.agent.evidence import Evidence
-from navmcp_edge.agent.gate.check import Refusal, check_answer
+from navmcp_edge.agent.gate.check import check_answer
+from navmcp_edge.agent.gate.refusal import Refusal
 from navmcp_edge.agent.ports import RobotActions
 from navmcp_edge.agent.tools import looking, moving, reading, schemas, thinking
 from navmcp_edge.agent.verdicts import verdict

@@ -116,7 +116,7 @@ class Player:
             case recorded_events.Asked(keyframe, queries, of) if keyframe in self.keyframes:
                 now = of and _counterpart(of, self.evidence.sightings[self.keyframes[keyframe]])
                 if now or not of:
-                    await summarizer_worker.read(self.keyframes[keyframe], queries, now)
+                    await self.robot.detail_reader.read(self.keyframes[keyframe], queries, now)
             case recorded_events.Committed(pose):
                 if snapshot := next(
                     (snapshot for snapshot in reversed(self._snapshots) if snapshot.pose == pose), None

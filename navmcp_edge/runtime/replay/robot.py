@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from navmcp_edge.agent.gate.check import Refusal
+from navmcp_edge.agent.gate.refusal import Refusal
 from navmcp_edge.core.geometry import STILL, Pose, Twist
 from navmcp_edge.core.intent import Done, Intent, Trip
 from navmcp_edge.core.ports import Lanes, Robot
