@@ -50,25 +50,28 @@ class Assembly:
         """A result with what only the simulator knows."""
         if self.simulation is None:
             return result.as_json()
-        sim = self.simulation
-        trace = [[round(value, 3) for value in sample] for sample in sim.trace]
-        truth = {"collisions": sim.collisions, "trace": trace, "area_m2": sim.area_m2, "bounds_m2": sim.bounds_m2}
-        return result.as_json() | {"sim": truth | {"bumped": sim.bumped}}
+        return result.as_json() | {"sim": _truth(self.simulation)}
 
     def score_from(self, elapsed_s: float) -> Callable[[], Json]:
         """The simulator has run since before the mission, so only what comes after now is counted."""
         if (sim := self.simulation) is None:
             return dict
         started_t, collisions, bumped = self.loop.time() - elapsed_s, sim.collisions, sim.bumped
+        return lambda: {"sim": _truth(sim, started_t, collisions, bumped)}
 
-        def truth() -> Json:
-            own = sim.trace_since(started_t)
-            trace = [[round(value, 3) for value in (max(0.0, t - started_t), *pose)] for t, *pose in own]
-            areas = {} if sim.area_m2 is None else {"area_m2": sim.area_m2, "bounds_m2": sim.bounds_m2}
-            counts = {"collisions": sim.collisions - collisions, "bumped": sim.bumped - bumped}
-            return {"sim": counts | {"trace": trace} | areas}
 
-        return truth
+def _truth(sim: Simulator, started_t: float | None = None, collisions: int = 0, bumped: int = 0) -> Json:
+    """A result's `sim`. Given `started_t` and the counts until then, it holds only what came later, timed from then."""
+    trace, zero_t = (sim.trace, 0.0) if started_t is None else (sim.trace_since(started_t), started_t)
+    contacts = [each.as_json(zero_t) for each in sim.contacts[collisions:]]
+    return {
+        "collisions": len(contacts),
+        "contacts": contacts,
+        "bumped": sim.bumped - bumped,
+        "trace": [[round(value, 3) for value in (max(0.0, t - zero_t), *pose)] for t, *pose in trace],
+        "area_m2": sim.area_m2,
+        "bounds_m2": sim.bounds_m2,
+    }
 
 
 @contextmanager

@@ -10,6 +10,7 @@ from navmcp_edge.core.errors import BadInput
 from navmcp_edge.core.geometry import Pose
 from navmcp_edge.core.ports import Robot
 from navmcp_edge.core.settings import Settings
+from navmcp_edge.sim.collision import Collision
 
 
 class Simulator(Protocol):
@@ -21,6 +22,9 @@ class Simulator(Protocol):
 
     @property
     def collisions(self) -> int: ...
+
+    @property
+    def contacts(self) -> list[Collision]: ...
 
     @property
     def bumped(self) -> int: ...
@@ -50,6 +54,7 @@ def _built_in(settings: Settings, clock: Callable[[], float]) -> Simulator:
     from navmcp_edge.sim.homes import builtin_home
     from navmcp_edge.sim.robot import Simulation
     from navmcp_edge.sim.scene import load_scene
+    from navmcp_edge.sim.stereo import CameraFaults
 
     sim = settings.sim
     if sim.floor_z:
@@ -59,9 +64,9 @@ def _built_in(settings: Settings, clock: Callable[[], float]) -> Simulator:
     else:
         home = builtin_home()
         scene, start = home.scene, home.start
-    return Simulation(
-        scene, settings.robot, Pose(*sim.start) if sim.start else start, clock, seed=sim.seed, drift=sim.drift
-    )
+    start = Pose(*sim.start) if sim.start else start
+    faults = CameraFaults(sim.mount_error_deg, sim.depth_specks, sim.floor_reflections)
+    return Simulation(scene, settings.robot, start, clock, seed=sim.seed, drift=sim.drift, faults=faults)
 
 
 def _habitat(settings: Settings, clock: Callable[[], float]) -> Simulator:
@@ -70,6 +75,9 @@ def _habitat(settings: Settings, clock: Callable[[], float]) -> Simulator:
 
     if settings.sim.scene is None:
         raise BadInput("Habitat needs a scene. Give --scene, or leave out habitat.socket.")
+    for name in ("mount_error_deg", "depth_specks", "floor_reflections"):
+        if getattr(settings.sim, name):
+            raise BadInput(f"sim.{name} needs the built-in simulator: Habitat's camera is perfect. Leave it out.")
     link = ShimLink(settings.habitat)
     try:
         return HabitatSimulation(link, settings.sim.scene, settings.sim, settings.robot, clock)

@@ -5,16 +5,19 @@ from __future__ import annotations
 import math
 import random
 from collections import deque
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from navmcp_edge.core.geometry import STILL, Pose, Twist
+from navmcp_edge.core.geometry import STILL, Pose, Twist, wrap
 from navmcp_edge.core.profile import RobotProfile
+from navmcp_edge.sim.collision import Collision
 from navmcp_edge.sim.contact import Ground
 from navmcp_edge.sim.people import Crowd
 
 STEP_S = 0.01
 RELEASE_M = 0.05
 """A contact is over once the body has moved this far from where it last touched."""
+FEEL_M = 0.02
+"""The floor is felt again each time the body has moved this far."""
 
 # Drift, gait and IMU figures are assumed: none has been measured on a robot.
 DISTANCE_DRIFT = 0.01
@@ -28,6 +31,8 @@ BOB_M = 0.005
 FULL_GAIT_MPS = 0.3
 """From this speed of the feet on, the body rocks by the full amounts above."""
 TILT_RADPS = 1.0
+SETTLE_S = 0.1
+"""The time constant with which the body follows the floor's height and slope."""
 IMU_ERROR_RAD = math.radians(0.1)
 """The spread of both the run's bias and each reading's noise."""
 
@@ -37,6 +42,7 @@ class Sway:
     roll_rad: float = 0.0
     pitch_rad: float = 0.0
     lift_m: float = 0.0
+    """Above where it would be on a floor at height 0."""
 
 
 class Odometer:
@@ -64,11 +70,11 @@ class Walker:
         self.steps = 0
         self.pose = start
         self.velocity = STILL
-        self.collisions = 0
+        self.contacts: list[Collision] = []
         self.bumped = 0
         self.crowd: Crowd | None = None
-        self.sway = Sway()
-        self.sensed_sway = Sway()
+        self.footing = ground.place(start, FEEL_M)
+        self.sway = self.sensed_sway = self._ride = self._floor_sway()
         self._ground = ground
         self._profile = profile
         self._chance = random.Random(seed)
@@ -79,8 +85,11 @@ class Walker:
         self._tilt_rad = self._wanted_tilt_rad = 0.0
         self._command = STILL
         self._expires_s = 0.0
-        self._margin_m = 0.0
         self._since_contact_m = math.inf
+
+    @property
+    def collisions(self) -> int:
+        return len(self.contacts)
 
     def command(self, t: float, velocity: Twist) -> None:
         self._in_transit.append((t + self._profile.command_delay_s, velocity))
@@ -89,7 +98,7 @@ class Walker:
         self._tilts_in_transit.append((t + self._profile.command_delay_s, pitch_rad))
 
     def stand_on(self, ground: Ground) -> None:
-        self._ground, self._margin_m = ground, 0.0
+        self._ground, self.footing = ground, replace(self.footing, gap_m=0.0)
 
     def step(self) -> None:
         middle_s = (self.steps + 0.5) * STEP_S
@@ -105,15 +114,16 @@ class Walker:
         self.velocity = self._towards(self._command if middle_s < self._expires_s else STILL)
         if before != STILL or self.velocity != STILL:
             self._walk(before, self.velocity)
-        for own_doing in self.crowd.step(STEP_S, was_at, self.pose) if self.crowd else ():
+        for spot, own_doing in self.crowd.step(STEP_S, was_at, self.pose) if self.crowd else ():
             if own_doing:
-                self._collide()
+                self._collide(Collision("person", spot))
             else:
                 self.bumped += 1
         self._rock()
 
-    def _collide(self) -> None:
-        self.collisions += self._since_contact_m > RELEASE_M
+    def _collide(self, collision: Collision) -> None:
+        if self._since_contact_m > RELEASE_M:
+            self.contacts.append(replace(collision, t=self.steps * STEP_S))
         self._since_contact_m = 0.0
         self.velocity = STILL
 
@@ -133,27 +143,47 @@ class Walker:
         moved *= complex(math.cos(turned / 2), math.sin(turned / 2))
         step = Pose(moved.real, moved.imag, turned)
         pose = self.pose.compose(step)
-        swept_m = abs(moved) + abs(turned) * self._ground.radius_m
-        # The triangles are consulted again only when the last known margin has been used up.
-        self._margin_m -= swept_m
-        if self._margin_m <= 0:
-            self._margin_m = min(self._ground.margins_m(pose))
-        if self._margin_m <= 0 or (self.crowd and self.crowd.blocks(self.pose, pose)):
-            self._collide()
+        footing, radius_m = self.footing, self._ground.radius_m
+        # The triangles are consulted again only when the last known gap has been used up.
+        if footing.pose.distance_to(pose.xy) + abs(wrap(pose.yaw - footing.pose.yaw)) * radius_m >= footing.gap_m:
+            footing = self._ground.stand(pose, footing.floor, FEEL_M)
+            if footing.collision:
+                self._collide(footing.collision)
+                return
+        if self.crowd and (spot := self.crowd.blocker(self.pose, pose)):
+            self._collide(Collision("person", spot))
             return
-        self._since_contact_m += swept_m
+        self._since_contact_m += abs(moved) + abs(turned) * radius_m
+        self.footing = footing
         self.pose = pose
         self.odometer.add(step)
 
+    def _floor_sway(self) -> Sway:
+        """How a body at rest here would stand."""
+        floor = self.footing.floor
+        ahead = complex(floor.slope_x, floor.slope_y) * complex(math.cos(self.pose.yaw), -math.sin(self.pose.yaw))
+        return Sway(math.atan(ahead.imag), -math.atan(ahead.real), floor.height_m(self.pose.xy))
+
     def _rock(self) -> None:
+        ride, floor = self._ride, self._floor_sway()
+        self._ride = ride = Sway(
+            _settled(ride.roll_rad, floor.roll_rad),
+            _settled(ride.pitch_rad, floor.pitch_rad),
+            _settled(ride.lift_m, floor.lift_m),
+        )
         feet_mps = self.velocity.speed + abs(self.velocity.wz) * self._ground.radius_m
         effort = min(feet_mps / FULL_GAIT_MPS, 1.0)
         phase = math.tau * STRIDE_HZ * self.steps * STEP_S
         # A trot rolls once a stride, and nods at each of its two footfalls.
         roll, pitch = effort * ROLL_RAD * math.sin(phase), effort * PITCH_RAD * math.sin(2 * phase)
-        pitch += self._tilt_rad
-        self.sway = Sway(roll, pitch, effort * BOB_M * math.cos(2 * phase))
+        roll, pitch = roll + ride.roll_rad, pitch + ride.pitch_rad + self._tilt_rad
+        self.sway = Sway(roll, pitch, ride.lift_m + effort * BOB_M * math.cos(2 * phase))
         self.sensed_sway = Sway(
             roll + self._chance.gauss(self._imu_bias[0], IMU_ERROR_RAD),
             pitch + self._chance.gauss(self._imu_bias[1], IMU_ERROR_RAD),
         )
+
+
+def _settled(now: float, wanted: float) -> float:
+    """One step nearer. It does arrive, so that a standing body's picture need not be drawn again."""
+    return wanted if abs(wanted - now) < 1e-4 else now + (wanted - now) * STEP_S / SETTLE_S

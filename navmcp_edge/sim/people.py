@@ -67,7 +67,7 @@ class Pedestrian:
         def is_clear(heading_rad: float) -> bool:
             spots = [self._ahead(heading_rad, reach_m) for reach_m in reaches_m]
             return all(gap_m(robot, profile, spot) >= least_m for spot in spots) and all(
-                min(self._walls.margins_m(Pose(*spot))) > 0 for spot in spots[:2]
+                self._walls.place(Pose(*spot), 0.01).collision is None for spot in spots[:2]
             )
 
         straight_rad = self.pose.heading_to(goal)
@@ -90,12 +90,12 @@ class Crowd:
         walls = Ground(scene, _BUILD)
         self.people = [Pedestrian(person, walls, robot) for person in scene.people]
 
-    def blocks(self, before: Pose, after: Pose) -> bool:
-        """Whether this step of the robot's presses into someone."""
-        return any(self._closing(before, after, each.pose.xy, 0.0) for each in self.people)
+    def blocker(self, before: Pose, after: Pose) -> Point | None:
+        """Where the person is whom this step of the robot's presses into, if it does."""
+        return next((each.pose.xy for each in self.people if self._closing(before, after, each.pose.xy, 0.0)), None)
 
-    def step(self, step_s: float, before: Pose, after: Pose) -> list[bool]:
-        """For each who now walks into the robot, whether the robot, in its latest step, was moving towards them."""
+    def step(self, step_s: float, before: Pose, after: Pose) -> list[tuple[Point, bool]]:
+        """For each who now walks into the robot, where they are, and whether its latest step was towards them."""
         contacts = []
         for each in self.people:
             if (spot := each.next_spot(step_s, after, self._profile)) is None:
@@ -106,7 +106,7 @@ class Crowd:
                 each.touching &= apart_m < _APART_M
                 continue
             if not each.touching:
-                contacts.append(self._closing(before, after, spot, _APART_M))
+                contacts.append((spot, self._closing(before, after, spot, _APART_M)))
             each.touching = True
             each.turn_back(after_s=1.0)
         return contacts

@@ -61,6 +61,8 @@ class _Studio:
         self.context = Context()
         with self.context.current():
             self.bare = _Set([Part(part.vertices, part.faces) for part in scene.parts], len(scene.people), lit=False)
+            dark = [Part(part.vertices, part.faces) for part in scene.parts if not part.gives_depth]
+            self.dark = _Set(dark, 0, lit=False) if dark else None
         self._scene = scene
         self._lit: _Set | None = None
 
@@ -73,8 +75,8 @@ class _Studio:
     def free(self) -> None:
         with self.context.current():
             self.bare.stage.free()
-            if self._lit:
-                self._lit.stage.free()
+            for each in filter(None, (self.dark, self._lit)):
+                each.stage.free()
         self.context.free()
 
     def visible(self, among: _Set, to_scene: Floats, lens: Intrinsics, far_m: float) -> Ints:
@@ -113,7 +115,10 @@ class Renderer:
             if self._last is None or self._last[0] != viewpoint:  # Much of a mission is spent standing still.
                 with studio.context.current():
                     shown = studio.bare.peopled(studio.visible(studio.bare, to_scene, lens, MAX_RANGE_M), people)
-                    self._last = viewpoint, studio.bare.stage.depth(shown, to_scene, lens)
+                    range_m = studio.bare.stage.depth(shown, to_scene, lens)
+                    if dark := studio.dark:
+                        range_m[dark.stage.depth(np.arange(len(dark.sizes)), to_scene, lens) < range_m + 1e-3] = 0
+                    self._last = viewpoint, range_m
             return self._last[1].copy()
 
     def colour(self, to_scene: Floats, lens: Intrinsics, people: Sequence[Stance] = ()) -> Image | None:

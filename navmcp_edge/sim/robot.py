@@ -8,7 +8,7 @@ import uuid
 from array import array
 from bisect import bisect_right
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -18,12 +18,13 @@ from navmcp_edge.core.ports import Robot
 from navmcp_edge.core.profile import RobotProfile
 from navmcp_edge.core.sensing import DepthFrame, Intrinsics, RobotState, View
 from navmcp_edge.sim.body import STEP_S, Walker
+from navmcp_edge.sim.collision import Collision
 from navmcp_edge.sim.contact import Ground
 from navmcp_edge.sim.figures import Stance
 from navmcp_edge.sim.people import Crowd
 from navmcp_edge.sim.render import Renderer
-from navmcp_edge.sim.scene import Scene
-from navmcp_edge.sim.stereo import measured
+from navmcp_edge.sim.scene import MAX_REACH_M, Scene
+from navmcp_edge.sim.stereo import NO_FAULTS, CameraFaults, measured, with_faults
 
 TRACE_STEPS = 10
 """Steps between entries of the trace: 10 Hz."""
@@ -51,6 +52,7 @@ class Simulation:
         *,
         seed: int = 0,
         drift: float = 1.0,
+        faults: CameraFaults = NO_FAULTS,
     ) -> None:
         if seed < 0:
             raise BadInput(f"The seed is {seed}. Give a whole number, 0 or more.")
@@ -59,6 +61,9 @@ class Simulation:
         ground = Ground(scene, profile)
         _check_start(ground, start)
         self._profile = profile
+        self._faults = faults
+        tilt = {"tilt_down_deg": profile.camera.tilt_down_deg + faults.mount_error_deg}
+        self._as_built = profile.model_copy(update={"camera": profile.camera.model_copy(update=tilt)})
         self._seed = seed
         self._clock = clock
         self._began = clock()
@@ -79,6 +84,13 @@ class Simulation:
         with self._lock:
             self._advance()
             return self._walker.collisions
+
+    @property
+    def contacts(self) -> list[Collision]:
+        """Each of those collisions, at the clock's time."""
+        with self._lock:
+            self._advance()
+            return [replace(each, t=self._began + each.t) for each in self._walker.contacts]
 
     @property
     def bumped(self) -> int:
@@ -171,13 +183,14 @@ class Simulation:
             now, walker = self._advance(), self._walker
             steps, pose, odometry = walker.steps, walker.pose, walker.odometer.pose
             sway, sensed, people = walker.sway, walker.sensed_sway, self._stances()
-        to_scene = pose.matrix() @ self._profile.camera_to_body(sway.roll_rad, sway.pitch_rad)
+        to_scene = pose.matrix() @ self._as_built.camera_to_body(sway.roll_rad, sway.pitch_rad)
         to_scene[2, 3] += sway.lift_m
         true_m = self._renderer.depth(to_scene, self._depth_lens, people)
         if true_m is None:
             return None
         # Seeded by the moment, so that one frame more or less does not change the others.
         chance = np.random.default_rng((self._seed, steps))
+        true_m = with_faults(true_m, self._depth_lens, to_scene, self._faults, chance)
         range_m = measured(true_m, self._depth_lens, self._profile.camera.min_range_m, chance)
         to_body = self._profile.camera_to_body(sensed.roll_rad, sensed.pitch_rad)
         return DepthFrame(now, odometry, range_m, self._depth_lens, to_body), to_scene, people
@@ -200,10 +213,10 @@ def _check_start(ground: Ground, start: Pose) -> None:
     named = f"The start {start.x:g},{start.y:g},{start.yaw:g}"
     if not math.isfinite(start.x + start.y + start.yaw):
         raise BadInput(f"{named} is not a pose. Give x and y in metres and yaw in radians.")
-    gap_m, inset_m = ground.margins_m(start)
-    if gap_m <= 0 or ground.encloses(start.xy):
+    footing = ground.place(start) if max(abs(start.x), abs(start.y)) <= MAX_REACH_M else None
+    if footing and (footing.gap_m <= 0 or ground.encloses(start.xy, footing.floor.height_m(start.xy))):
         raise BadInput(f"{named} puts the robot inside a wall or furniture. Choose a spot on open floor.")
-    if inset_m <= 0:
+    if footing is None or footing.collision:
         raise BadInput(f"{named} is off the scene's floor, which must be at height 0. Choose a spot on open floor.")
 
 

@@ -40,6 +40,8 @@ class Part:
     """Each vertex's place in the texture, from its top left corner. The texture repeats."""
     glows: bool = False
     """Shown at full brightness whatever the light, as a screen is."""
+    gives_depth: bool = True
+    """If not, a depth camera has no reading there, as on a black mat. A scene file does not keep this."""
 
     def __post_init__(self) -> None:
         if not all(0 <= channel <= 1 for channel in self.rgb):

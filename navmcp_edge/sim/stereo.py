@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
+
 import cv2
 import numpy as np
 
-from navmcp_edge.core.geometry import Floats
+from navmcp_edge.core.geometry import Floats, Mask
 from navmcp_edge.core.sensing import Intrinsics
 
 BASELINE_M = 0.05
@@ -17,6 +19,52 @@ PATCHES = 6
 """Missing from a frame, on average."""
 PATCH_RADIUS = (0.008, 0.035)
 """As shares of the frame's width."""
+SPECK_PIXELS = 3
+SPECK_RANGE_M = (0.4, 1.0)
+REFLECTION_GAIN = 1.3
+"""A lamp's reflection in the floor reads this many times too far."""
+FLOOR_SLOPE = 0.2
+FLOOR_BELOW_CAMERA_M = 0.1
+"""A surface that is less steep than that, and at least this far below the camera, is floor."""
+
+
+@dataclass(frozen=True, slots=True)
+class CameraFaults:
+    """As the `sim` settings of the same names."""
+
+    mount_error_deg: float = 0.0
+    depth_specks: float = 0.0
+    floor_reflections: float = 0.0
+
+
+NO_FAULTS = CameraFaults()
+
+
+def with_faults(
+    true_m: Floats, lens: Intrinsics, to_scene: Floats, faults: CameraFaults, chance: np.random.Generator
+) -> Floats:
+    """The depth with its reflections, and perhaps a speck."""
+    range_m = true_m.copy()
+    if faults.floor_reflections:
+        shines = chance.random(true_m.shape) < faults.floor_reflections
+        range_m[shines & _is_floor(true_m, lens, to_scene)] *= REFLECTION_GAIN
+    if faults.depth_specks and chance.random() < faults.depth_specks:
+        speck_m, side = chance.uniform(*SPECK_RANGE_M), SPECK_PIXELS
+        # It hangs in mid-air, so it is in front of what is really there, and where both lenses see it.
+        fits = true_m[: 1 - side, : 1 - side] > speck_m
+        fits[:, : int(lens.fx * BASELINE_M / speck_m) + 1] = False
+        if len(corners := np.argwhere(fits)):
+            top, left = chance.choice(corners)
+            range_m[top : top + side, left : left + side] = speck_m
+    return range_m
+
+
+def _is_floor(true_m: Floats, lens: Intrinsics, to_scene: Floats) -> Mask:
+    columns, rows = (np.arange(lens.width) - lens.cx) / lens.fx, (np.arange(lens.height)[:, None] - lens.cy) / lens.fy
+    x, y, z = (true_m * (right * columns + down * rows + ahead) for right, down, ahead in to_scene[:3, :3])
+    along_x, along_y, rise = (np.gradient(each, axis=0) for each in (x, y, z))
+    floor: Mask = (np.abs(rise) < FLOOR_SLOPE * np.hypot(along_x, along_y)) & (z < -FLOOR_BELOW_CAMERA_M)
+    return floor
 
 
 def measured(true_m: Floats, lens: Intrinsics, min_range_m: float, chance: np.random.Generator) -> Floats:

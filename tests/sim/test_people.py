@@ -68,6 +68,7 @@ def test_a_contact_is_the_robots_only_if_it_was_moving_towards_the_person(speed_
         if not rig.sim.collisions + rig.sim.bumped:
             rig.drive(velocity, 0.05)
     assert (rig.sim.collisions, rig.sim.bumped) == (collisions, bumped)
+    assert [each.kind for each in rig.sim.contacts] == ["person"] * collisions
     assert 0 <= gap_m(rig.sim.true_pose, RobotProfile(), rig.sim.people[0].pose.xy) < 0.05
 
 

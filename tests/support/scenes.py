@@ -1,8 +1,10 @@
 """Small scenes of boxes. Rooms start at the origin and lie along +x; colours are sRGB from 0 to 1."""
 
+import numpy as np
+
 from navmcp_edge.core.profile import RobotProfile
 from navmcp_edge.sim.robot import Simulation
-from navmcp_edge.sim.scene import Scene, box
+from navmcp_edge.sim.scene import Part, Scene, box
 
 WALL_M = 0.1
 HEIGHT_M = 2.5
@@ -19,6 +21,13 @@ def block(x, y, size=(0.5, 0.5, 0.5), rgb=GREY, *, z=0.0):
 def platform(length=4.0, width=4.0, *, extras=()):
     """A floor from (0, 0) to (length, width), with no walls and a drop all round."""
     return Scene([box((0, 0, -0.1), (length, width, 0), WOOD), *extras])
+
+
+def profiled(*section, width=4.0):
+    """A floor with no walls, whose height along x runs through these (x, z) points."""
+    vertices = np.array([(x, y, z) for x, z in section for y in (0, width)], float)
+    faces = [np.add(face, 2 * index) for index in range(len(section) - 1) for face in ((0, 2, 1), (1, 2, 3))]
+    return Scene([Part(vertices, np.array(faces), WOOD)])
 
 
 def room(length=5.0, width=4.0, *, extras=()):

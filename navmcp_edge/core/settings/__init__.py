@@ -39,6 +39,12 @@ class SimSettings(Section):
     seed: int = Field(0, ge=0)
     drift: float = Field(1.0, ge=0, le=100)
     realtime: bool = False
+    mount_error_deg: float = Field(0.0, ge=-30, le=30)
+    """How much further down the camera really looks than its setting says."""
+    depth_specks: float = Field(0.0, ge=0, le=1)
+    """The share of frames with a false patch of depth in mid-air."""
+    floor_reflections: float = Field(0.0, ge=0, le=1)
+    """The share of floor pixels that read too far."""
 
 
 class MissionSettings(Section):

@@ -21,8 +21,10 @@ from navmcp_edge.core.text import printable
 from navmcp_edge.interfaces import startup
 from navmcp_edge.interfaces.cli.terminal import STOP_SIGNALS, errors
 from navmcp_edge.runtime.runtime import Runtime
+from navmcp_edge.sim.collision import in_words
 
 Player = Callable[[Episode], Json]
+_MAX_CONTACTS = 5
 _MAX_REFUSALS = 3
 """If this many episodes cannot begin before any has, the fault is in the settings rather than in them."""
 
@@ -92,6 +94,11 @@ def _go_through(run: Run, episodes: Sequence[Episode], play: Player, marking: Ma
         progress.records.append(record := marking.marked(run, episode, record))
         result, mark = record["result"], {True: "ok", False: "FAILED", None: "unscored"}[record["success"]]
         errors.print(printable(f"{heading} {mark} in {result['duration_s']:.0f} s: {result['answer']}"))
+        contacts = result.get("sim", {}).get("contacts", [])
+        for contact in contacts[:_MAX_CONTACTS]:
+            errors.print(printable(f"  {in_words(contact)}"))
+        if len(contacts) > _MAX_CONTACTS:
+            errors.print(f"  {len(contacts) - _MAX_CONTACTS} more collisions are in the result's sim.contacts.")
 
 
 class _CannotBegin(Exception):

@@ -23,6 +23,7 @@ from navmcp_edge.core.records import Json
 from navmcp_edge.core.sensing import DepthFrame, Image, Intrinsics, RobotState, View
 from navmcp_edge.core.settings import SimSettings
 from navmcp_edge.sim.body import RELEASE_M, Odometer
+from navmcp_edge.sim.collision import Collision
 from navmcp_edge.sim.habitat.link import ShimLink, ShimLost
 from navmcp_edge.sim.robot import TRACE_KEPT_S
 
@@ -63,7 +64,7 @@ class HabitatSimulation:
             world=self._world(scene),
             start=(x, y, sim.floor_z, yaw),
         )
-        self.collisions = 0
+        self.contacts: list[Collision] = []
         """Separate contacts so far with the edge of the navmesh, or of the start's floor."""
         self._since_contact_m = math.inf
         self._odometer = Odometer(random.Random(sim.seed), sim.drift)
@@ -75,6 +76,10 @@ class HabitatSimulation:
         self._lock = threading.Lock()
         port = _Port(lambda: self._state, self._move, self._depth, self._view)
         self.robot = Robot(NAME, profile, port, port)
+
+    @property
+    def collisions(self) -> int:
+        return len(self.contacts)
 
     @property
     def trace(self) -> list[tuple[float, float, float, float]]:
@@ -118,7 +123,8 @@ class HabitatSimulation:
             self._odometer.add(step)
             self._since_contact_m += math.hypot(step.x, step.y)
             if blocked:
-                self.collisions += self._since_contact_m > RELEASE_M
+                if self._since_contact_m > RELEASE_M:
+                    self.contacts.append(Collision("navmesh edge", pose.xy, t=now))
                 self._since_contact_m, velocity = 0.0, Twist(step.x, step.y, step.yaw).scaled(1 / seconds)
         self._state = RobotState(now, self._odometer.pose, velocity, self._state.epoch)
         if now - self._trace[-1][0] >= TRACE_S:
