@@ -103,7 +103,16 @@ def assemble(settings: Settings, models: Callable[[Settings], Models] = load_mod
         name = settings.mission.executor
         executor = partial(SemanticExecutor, settings.robot, strategy=name if name in _BASELINES else "semantic")
         parts = Parts(
-            settings, robot, lanes, ledger, loaded.detector, loaded.summarizer, executor, policy, reader=loaded.reader
+            settings,
+            robot,
+            lanes,
+            ledger,
+            loaded.detector,
+            loaded.summarizer,
+            loaded.classifier,
+            executor,
+            policy,
+            reader=loaded.reader,
         )
         recorder = None
         if destination:

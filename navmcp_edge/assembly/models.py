@@ -3,22 +3,28 @@
 from __future__ import annotations
 
 import gc
+import logging
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
-from navmcp_edge.core.ports import Detector, Summarizer, TextReader
+from navmcp_edge.core.errors import ModelError
+from navmcp_edge.core.ports import Classifier, Detector, Summarizer, TextReader
 from navmcp_edge.core.priority import give_way_to_control
 from navmcp_edge.core.settings import Settings
+from navmcp_edge.core.settings.models import ModelSettings
 from navmcp_edge.models.ocr import RapidOcrReader
 from navmcp_edge.models.store import chosen_model
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class Models:
     detector: Detector
     summarizer: Summarizer
+    classifier: Classifier
     engine_notes: tuple[str, ...] = ()
-    """A line for each step down from the engine that `models.engine` asks for, with its reason."""
+    """A line for each step down from the engine or the model that the settings ask for, with its reason."""
     reader: TextReader = field(default_factory=RapidOcrReader)
 
 
@@ -43,5 +49,23 @@ def _load(settings: Settings) -> Models:
         projector=chosen.projector,
         expect_gpu=chosen.engine != "cpu",
     )
+    classifier, notes = _classifier(chosen, detector)
     gc.freeze()  # A full collection over everything imported so far would make a control tick late.
-    return Models(detector, summarizer, detector.engine_notes + summarizer.engine_notes, RapidOcrReader(chosen.threads))
+    notes = detector.engine_notes + summarizer.engine_notes + notes
+    return Models(detector, summarizer, classifier, notes, RapidOcrReader(chosen.threads))
+
+
+def _classifier(chosen: ModelSettings, detector: Detector) -> tuple[Classifier, tuple[str, ...]]:
+    """One that the settings name must load. Without the store's, the detector serves, and a note says so."""
+    from navmcp_edge.models.classifier import load_classifier
+    from navmcp_edge.models.detector_classifier import DetectorClassifier
+
+    try:
+        classifier = load_classifier(chosen_model(chosen, "classifier"), threads=chosen.threads, engine=chosen.engine)
+    except ModelError as error:
+        if chosen.classifier:
+            raise
+        note = f"The detector is checking its own boxes, which is less accurate. {error}"
+        _log.warning("%s", note)
+        return DetectorClassifier(detector), (note,)
+    return classifier, classifier.engine_notes

@@ -62,6 +62,7 @@ def assemble_replay(
             ledger,
             loaded.detector,
             loaded.summarizer,
+            loaded.classifier,
             executor,
             reader=loaded.reader,
         )

@@ -20,7 +20,7 @@ _UNRECORDED["models"] = {"threads"}
 """What differs from shard to shard, or from day to day, without changing what the robot does."""
 LOCATIONS = frozenset(
     ("models.detector", "models.summarizer", "models.projector", "planner.projector", "robotnav.bundle")
-) | {"planner.key_file", "planner.key_env", "profiles"}
+) | {"models.classifier", "planner.key_file", "planner.key_env", "profiles"}
 """These may differ between machines. What they lead to is compared instead: a model's hash, a profile's values."""
 _LIBRARIES = ("navmcp-edge", "onnxruntime", "onnxruntime-gpu", "llama-cpp-python", "rapidocr", "mujoco")
 

@@ -6,6 +6,7 @@ import asyncio
 from collections.abc import Callable, Iterable
 
 from navmcp_edge.assembly.models import Models, load_models
+from navmcp_edge.core.errors import ModelError
 from navmcp_edge.core.settings import Settings
 from navmcp_edge.interfaces.cli.terminal import STOP_SIGNALS, errors
 from navmcp_edge.models.store import ModelStore
@@ -15,8 +16,14 @@ def fetch_and_load_models(settings: Settings) -> Models:
     """Default models that are missing or damaged are made first. Whole ones need no network."""
     from navmcp_export.defaults import ensure_models
 
-    if None in (settings.models.detector, settings.models.summarizer):
-        ensure_models(ModelStore())
+    chosen = settings.models
+    if None in (chosen.detector, chosen.summarizer):
+        ensure_models(ModelStore(), ("detector", "summarizer"))
+    if chosen.classifier is None:
+        try:
+            ensure_models(ModelStore(), ("classifier",))
+        except ModelError as error:  # The detector can serve in its place.
+            errors.print(str(error))
     return load_models(settings)
 
 

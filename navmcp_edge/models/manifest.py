@@ -15,7 +15,7 @@ MANIFEST = "manifest.json"
 FORMAT = 1
 """Raised only when an older release would misread a bundle. New keys, files and variants are passed over."""
 
-Kind = Literal["detector", "summarizer", "robotnav"]
+Kind = Literal["detector", "summarizer", "classifier", "robotnav"]
 
 
 class NewerBundle(ModelError):

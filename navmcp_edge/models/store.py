@@ -16,6 +16,7 @@ from navmcp_edge.models.manifest import MANIFEST, Kind, Manifest, read_manifest
 DEFAULT_SOURCES: dict[Kind, str] = {
     "detector": "google/owlvit-base-patch32",
     "summarizer": "HuggingFaceTB/SmolVLM2-500M-Video-Instruct",
+    "classifier": "google/siglip2-base-patch16-224",
 }
 
 _CHUNK_BYTES = 1 << 20
@@ -34,20 +35,20 @@ class ModelStore:
         return self.root / kind
 
     def check(self, folder: Path) -> Manifest:
-        kinds: dict[Path, Kind] = {self.detector_dir: "detector", self.summarizer_dir: "summarizer"}
-        return check(folder, kinds.get(folder))
+        return check(folder, {self.folder(kind): kind for kind in DEFAULT_SOURCES}.get(folder))
 
 
 def chosen_model(settings: ModelSettings, kind: Kind) -> Path:
-    """The detector or the summarizer that the settings name, or else the store's."""
-    return (settings.detector if kind == "detector" else settings.summarizer) or ModelStore().folder(kind)
+    """The detector, summarizer or classifier that the settings name, or else the store's."""
+    named = {"detector": settings.detector, "summarizer": settings.summarizer, "classifier": settings.classifier}
+    return named[kind] or ModelStore().folder(kind)
 
 
 def check(folder: Path, kind: Kind | None = None) -> Manifest:
     """The bundle's manifest, once every byte of every file has been checked against it."""
 
     def unusable(problem: str) -> ModelError:
-        command = f"navmcp export {kind or 'detector|summarizer'}"
+        command = f"navmcp export {kind or '|'.join(DEFAULT_SOURCES)}"
         if kind is None or folder != ModelStore().folder(kind):
             command += f" --out {shlex.quote(str(folder))}"
         return ModelError(f"The {kind or 'model'} in {folder} {problem}: run `{command}`.")

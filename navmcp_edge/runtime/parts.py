@@ -11,7 +11,7 @@ from navmcp_edge.agent.ports import PlannerMaker
 from navmcp_edge.core.geometry import Pose
 from navmcp_edge.core.intent import Executor
 from navmcp_edge.core.policy import Policy
-from navmcp_edge.core.ports import Detector, Lanes, Robot, Summarizer, TextReader
+from navmcp_edge.core.ports import Classifier, Detector, Lanes, Robot, Summarizer, TextReader
 from navmcp_edge.core.recorded_events import EventSink, ignore
 from navmcp_edge.core.records import Json
 from navmcp_edge.core.settings import Settings
@@ -27,6 +27,7 @@ class Parts:
     ledger: Ledger
     detector: Detector
     summarizer: Summarizer
+    classifier: Classifier
     executor: Callable[[SemanticMap, Pose], Executor]
     """Makes one for each mission, given where that starts."""
     policy: Policy | None = None

@@ -44,7 +44,9 @@ def virtual_run(folder, seconds, when_loaded=lambda loop, models: None):
     settings, models = Settings(), standin_models()
     with closing(VirtualLoop()) as loop, closing(SqliteLedger(folder / "state")) as ledger:
         lanes, treadmill = InlineLanes(loop, {"camera": 0.011, "map": 0.012}), Treadmill(settings.robot, loop.time)
-        parts = Parts(settings, treadmill.robot, lanes, ledger, models.detector, models.summarizer, None)
+        parts = Parts(
+            settings, treadmill.robot, lanes, ledger, models.detector, models.summarizer, models.classifier, None
+        )
         workload = Workload(parts, treadmill, orin(folder), loop.time)
         run = workload.run(seconds, lambda step: "busy" in step and when_loaded(loop, models))
         return summarise(loop.run_until_complete(run))

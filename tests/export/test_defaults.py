@@ -4,17 +4,17 @@ import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from navmcp_export import export_summarizer
+from navmcp_export import export_classifier, export_summarizer
 from navmcp_export.defaults import ensure_models
 
 from navmcp_edge.core.errors import ModelError
 from navmcp_edge.models.store import DEFAULT_SOURCES, ModelStore
-from tests.support.checkpoints import COMMIT, flip_a_bit, serving, tiny_owlvit, tiny_smolvlm
+from tests.support.checkpoints import COMMIT, flip_a_bit, serving, tiny_owlvit, tiny_siglip, tiny_smolvlm
 
 
 @pytest.fixture
 def hub(tmp_path, monkeypatch):
-    makers = {"detector": tiny_owlvit, "summarizer": tiny_smolvlm}
+    makers = {"detector": tiny_owlvit, "summarizer": tiny_smolvlm, "classifier": tiny_siglip}
     with serving({DEFAULT_SOURCES[kind]: make(tmp_path / kind) for kind, make in makers.items()}) as hub:
         monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{hub.server_port}")
         monkeypatch.setenv("HF_HOME", str(tmp_path / "hf"))
@@ -31,6 +31,7 @@ def store(tmp_path, hub):
     """Lacks only its detector."""
     store = ModelStore(tmp_path / "store")
     export_summarizer(str(tmp_path / "summarizer"), store.summarizer_dir)
+    export_classifier(str(tmp_path / "classifier"), store.folder("classifier"))
     return store
 
 
@@ -39,8 +40,8 @@ def test_two_starts_at_once_make_each_model_once_and_a_third_asks_the_hub_nothin
     with ThreadPoolExecutor() as pool:
         list(pool.map(ensure_models, [store, store]))
     printed = capfd.readouterr()
-    assert (printed.out, printed.err.count("Converting the image tower")) == ("", 1)
-    assert hub.weight_downloads() == 2
+    assert (printed.out, printed.err.count("Converting the image tower")) == ("", 2)
+    assert hub.weight_downloads() == 3
     assert store.check(store.summarizer_dir).source.revision == COMMIT
 
     hub.requests.clear()

@@ -18,7 +18,7 @@ from tests.support.habitat import running_shim, save_house, shim_process
 from tests.support.mcp_client import Planner
 from tests.support.missions import NAVMCP, flat
 from tests.support.service import serving
-from tests.support.standins import PaintDetector, PaintSummarizer, standin_models
+from tests.support.standins import PaintClassifier, PaintDetector, PaintSummarizer, standin_models
 
 UPSTAIRS_M = 2.8
 BED = ("What colour is the bed?", "--choice", "yellow", "--choice", "blue")
@@ -71,7 +71,9 @@ def test_a_shim_that_dies_fails_the_mission_which_another_can_resume(capsys, tmp
     with tempfile.TemporaryDirectory() as short:
         path = Path(short) / "shim.sock"
         with shim_process(path) as process, monkeypatch.context() as patch:
-            patch.setattr(startup, "fetch_and_load_models", lambda _: Models(Fatal(), PaintSummarizer()))
+            patch.setattr(
+                startup, "fetch_and_load_models", lambda _: Models(Fatal(), PaintSummarizer(), PaintClassifier())
+            )
             code, output, _ = navmcp(capsys, "ask", *BED, "--json", *options(tmp_path, path))
         result = json.loads(output)
         assert (code, result["status"], result["reason"]) == (1, "failed", "simulator_lost")

@@ -6,7 +6,7 @@ from contextlib import ExitStack, closing
 import numpy as np
 import pytest
 import skimage.data
-from navmcp_export import export_detector, export_summarizer
+from navmcp_export import export_classifier, export_detector, export_summarizer
 from navmcp_export.defaults import ensure_models
 
 from navmcp_edge.assembly import models as assembly
@@ -16,7 +16,7 @@ from navmcp_edge.core.settings import load_settings
 from navmcp_edge.models import llama
 from navmcp_edge.models.store import ModelStore, check
 from navmcp_edge.models.summarizer import load_summarizer
-from tests.support.checkpoints import noise, tiny_owlvit, tiny_smolvlm
+from tests.support.checkpoints import noise, tiny_owlvit, tiny_siglip, tiny_smolvlm
 from tests.support.ggufs import CHATML, FAMILIES, tiny_pair, with_template
 
 PICTURE = noise(96, 160)
@@ -113,11 +113,13 @@ def test_the_settings_choose_the_pair_and_every_step_down_is_noted(tmp_path, mon
     export_detector(str(tiny_owlvit(tmp_path / "source")), tmp_path / "detector")
     model, projector = tiny_pair(tmp_path, "mrope")
     chosen = {"models.detector": tmp_path / "detector", "models.summarizer": model, "models.projector": projector}
+    export_classifier(str(tiny_siglip(tmp_path / "siglip")), chosen.setdefault("models.classifier", tmp_path / "out"))
     assert assembly.load_models(load_settings(overrides=chosen)).engine_notes == ()
     models = assembly.load_models(load_settings(overrides={**chosen, "models.engine": "onnxruntime-gpu"}))
     assert [note.partition(". ")[0] for note in models.engine_notes] == [
         "The detector's image graph is not on onnxruntime-gpu",
         "The summarizer is not on the GPU",
+        "The classifier's image graph is not on onnxruntime-gpu",
     ]
     assert models.summarizer.read(PICTURE, [ASK])[0].text in ASK.options
 

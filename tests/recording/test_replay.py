@@ -20,7 +20,7 @@ from navmcp_edge.sim.scene import save_scene
 from tests.support.episodes import made_up
 from tests.support.missions import START, flat, household, scene_options
 from tests.support.recordings import drive_by_remote, evidence, navmcp
-from tests.support.standins import PaintDetector, PaintSummarizer, standin_models
+from tests.support.standins import PaintClassifier, PaintDetector, PaintSummarizer, standin_models
 
 QUESTION = ("What colour is the sofa?", "--choice", "red", "--choice", "green")
 TURN_ROUND = (Twist(wz=0.9), 7.5)
@@ -58,7 +58,7 @@ def test_a_replay_reproduces_the_evidence_and_the_result(sofa, tmp_path):
 def test_a_replay_runs_the_models_it_is_given_rather_than_repeat_the_recorded_findings(sofa, tmp_path):
     blind = PaintDetector()
     blind.threshold = 0.9
-    ran = replay(tmp_path, sofa[0], models=lambda _: Models(blind, PaintSummarizer()))
+    ran = replay(tmp_path, sofa[0], models=lambda _: Models(blind, PaintSummarizer(), PaintClassifier()))
     assert (ran.code, ran.json["status"], ran.json["replay"]["recorded"]["status"]) == (3, "unknown", "answered")
     assert ran.json["replay"]["views_differing"] > 0
 

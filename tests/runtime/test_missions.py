@@ -12,7 +12,7 @@ from navmcp_edge.assembly.models import Models
 from navmcp_edge.core.errors import ModelError, NavmcpError, StorageError
 from tests.support.missions import START, household
 from tests.support.scenes import block, room, rooms
-from tests.support.standins import PaintDetector, PaintSummarizer, paint
+from tests.support.standins import PaintClassifier, PaintDetector, PaintSummarizer, paint
 
 
 @pytest.fixture
@@ -84,7 +84,7 @@ def test_what_was_seen_before_does_not_prove_the_present(tmp_path):
             return super().score(patches, ["" if self.gone and label == "guitar" else label for label in labels])
 
     detector = Fickle()
-    with household(tmp_path, models=lambda _: Models(detector, PaintSummarizer())) as home:
+    with household(tmp_path, models=lambda _: Models(detector, PaintSummarizer(), PaintClassifier())) as home:
         assert home.ask("Is there a guitar in the bedroom?", ["yes", "no"]).answer.choice == "yes"
         detector.gone = True
         result = home.ask("Is there a guitar in the bedroom?", ["yes", "no"])
@@ -174,7 +174,9 @@ def test_a_room_whose_furniture_was_only_glimpsed_is_looked_at_again_to_name_it(
             ]
 
     things = [block(3.7, 2, (0.5, 0.6, 0.9), paint("stove")), block(2, 3.9, (0.35, 0.15, 1.0), paint("guitar"))]
-    with household(tmp_path, room(4, 4, extras=things), models=lambda _: Models(Faint(), Unsure())) as home:
+    with household(
+        tmp_path, room(4, 4, extras=things), models=lambda _: Models(Faint(), Unsure(), PaintClassifier())
+    ) as home:
         assert home.ask("Where is the guitar?").answer.text == "The guitar is in the kitchen."
         assert "going for a close look at the stove" in home.reports
 
@@ -194,7 +196,7 @@ class AgreesThatTheyAre(PaintSummarizer):
 
 def test_a_faint_look_alike_does_not_end_the_search_while_a_clearer_one_is_in_sight(tmp_path):
     alike, real = block(3.6, 1.4, (0.5, 1.3, 0.8), paint("chair")), block(6.4, 3.1, (0.8, 1.8, 0.8), paint("sofa"))
-    models = Models(TakesChairsForSofas(), AgreesThatTheyAre())
+    models = Models(TakesChairsForSofas(), AgreesThatTheyAre(), PaintClassifier())
     with household(tmp_path, room(7, 5, extras=[alike, real]), (1.0, 2.0, 0.0), lambda _: models) as home:
         assert home.ask("What colour is the sofa?").answer.text == "The sofa is green."
 
@@ -202,6 +204,6 @@ def test_a_faint_look_alike_does_not_end_the_search_while_a_clearer_one_is_in_si
 def test_a_faint_sofa_in_a_bedroom_does_not_end_the_search_of_the_next_room(tmp_path):
     alike, bed = block(1.2, 0.3, (1.3, 0.5, 0.8), paint("chair")), block(1.1, 3.45, (2.0, 1.0, 0.55), paint("bed"))
     scene = rooms(extras=[alike, bed, block(5.2, 3.55, (1.8, 0.8, 0.8), paint("sofa"))])
-    models = Models(TakesChairsForSofas(), AgreesThatTheyAre())
+    models = Models(TakesChairsForSofas(), AgreesThatTheyAre(), PaintClassifier())
     with household(tmp_path, scene, (2.0, 2.0, math.pi), lambda _: models) as home:
         assert home.ask("What colour is the sofa?").answer.text == "The sofa is green."

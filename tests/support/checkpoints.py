@@ -84,6 +84,40 @@ def tiny_owlvit(folder, seed=0):
     return folder
 
 
+def tiny_siglip(folder, seed=0):
+    letters = [*"abcdefghijklmnopqrstuvwxyzéTV▁2'", "冷"]
+    merges = [("o", "f"), ("▁", "of"), ("T", "V"), ("t", "v")]
+    words = ["<pad>", "<eos>", "<bos>", "<unk>", *(f"<0x{byte:02X}>" for byte in range(256)), *letters]
+    words += ["".join(pair) for pair in merges]
+    tokenizer = Tokenizer(models.BPE({word: i for i, word in enumerate(words)}, merges, byte_fallback=True))
+    tensors = _Tensors(seed)
+    text, vision = "text_model", "vision_model"
+    tensors["logit_scale"], tensors["logit_bias"] = np.float32([2.5]), np.float32([-3])
+    tensors.table(f"{text}.embeddings.token_embedding.weight", len(words), WIDTH)
+    tensors[f"{text}.embeddings.token_embedding.weight"][0] *= 0.1  # Or the padding would drown the words.
+    tensors.table(f"{text}.embeddings.position_embedding.weight", 64, WIDTH, spread=0.3)
+    tensors.table(f"{vision}.embeddings.position_embedding.weight", 4 * 4, WIDTH)
+    tensors.linear(f"{vision}.embeddings.patch_embedding", WIDTH, 3, 8, 8)
+    for tower in (text, vision):
+        tensors.encoder(tower)
+    for name in (f"{text}.final_layer_norm", f"{vision}.post_layernorm", f"{vision}.head.layernorm"):
+        tensors.norm(name)
+    tensors.table(f"{vision}.head.probe", 1, 1, WIDTH)
+    tensors.table(f"{vision}.head.attention.in_proj_weight", 3 * WIDTH, WIDTH, spread=WIDTH**-0.5)
+    tensors.table(f"{vision}.head.attention.in_proj_bias", 3 * WIDTH, spread=0.3)
+    tensors.linear(f"{vision}.head.attention.out_proj", WIDTH, WIDTH)
+    tensors.linear(f"{vision}.head.mlp.fc1", 2 * WIDTH, WIDTH)
+    tensors.linear(f"{vision}.head.mlp.fc2", WIDTH, 2 * WIDTH)
+    tensors.linear(f"{text}.head", WIDTH, WIDTH)
+    config = {
+        "model_type": "siglip",
+        "text_config": {**_SIZES, "vocab_size": len(words), "bos_token_id": 2, "eos_token_id": 1},
+        "vision_config": {**_SIZES, "image_size": 32, "patch_size": 8},
+    }
+    pixels = {"image_mean": [0.5] * 3, "image_std": [0.5] * 3, "size": {"height": 32, "width": 32}, "resample": 2}
+    return _save(folder, tensors, config=config, preprocessor_config=pixels, tokenizer=json.loads(tokenizer.to_str()))
+
+
 def tiny_smolvlm(folder, seed=0):
     tokenizer = Tokenizer(models.BPE({word: i for i, word in enumerate([*_BYTES, "th"])}, [("t", "h")]))
     tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)

@@ -21,7 +21,7 @@ from navmcp_edge.runtime.observer import KEPT_VIEWS
 from tests.support.kills import SMALL_PICTURES
 from tests.support.missions import household
 from tests.support.scenes import block, room
-from tests.support.standins import PaintDetector, PaintSummarizer, paint
+from tests.support.standins import PaintClassifier, PaintDetector, PaintSummarizer, paint
 
 FLAT_MB_A_MISSION = 0.1
 """Less than a fifth of one view."""
@@ -65,7 +65,7 @@ def main():
     missions = parser.parse_args().missions
     scene = room(3.6, 3.6, extras=[block(*at, (0.5, 0.5, 0.8), paint(label)) for label, at in _THINGS.items()])
     detector, rss_mb, used_mb, warm, answered = HeavyDetector(), [], [], [], 0
-    models = Models(detector, PaintSummarizer())
+    models = Models(detector, PaintSummarizer(), PaintClassifier())
     with (
         tempfile.TemporaryDirectory() as name,
         household(Path(name), scene, (1.8, 1.8, 0), lambda _: models, **SMALL_PICTURES) as home,

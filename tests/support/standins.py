@@ -1,4 +1,4 @@
-"""Stand-ins for the detector and the summarizer, for testing logic quickly. No accuracy figure may use them.
+"""Stand-ins for the models, for testing logic quickly. No accuracy figure may use them.
 
 They know an object by its paint, and like the real models they get nothing but pixels.
 Run this module to get the `navmcp` command with them in place of the models.
@@ -9,6 +9,7 @@ import numpy as np
 
 from navmcp_edge.assembly.models import Models
 from navmcp_edge.core.perception import Patches, Reply
+from navmcp_edge.models.classifier import THRESHOLDS
 
 PAINT = {
     "chair": ("red", 0),
@@ -52,6 +53,27 @@ class PaintDetector:
         return 0.6 * patches.embeddings @ np.array([[known == label for label in labels] for known in PAINT], float)
 
 
+class PaintClassifier:
+    """Takes a crop for the object whose paint fills most of it, or else for a wall. It cannot tell rooms apart."""
+
+    thresholds = THRESHOLDS
+
+    def encode(self, image):
+        areas = [mask.sum() for mask in _painted(image).values()]
+        return np.eye(len(PAINT) + 1)[np.argmax(areas) if max(areas) >= 12 else -1]
+
+    def score(self, embedding, labels):
+        seen = [*PAINT, "wall"][embedding.argmax()]
+        colour = PAINT[seen][0] if seen in PAINT else None
+        # The bare label beats a phrase that only holds it, such as "tv stand".
+        return np.array(
+            [
+                4.0 * (label == seen) + 4 * (seen in label.split()) + 8 * (colour in label.split()) - 8
+                for label in labels
+            ]
+        )
+
+
 class PaintSummarizer:
     def __init__(self):
         self.pictures_read = 0
@@ -78,7 +100,7 @@ class PaintSummarizer:
 
 
 def standin_models(settings=None):
-    return Models(PaintDetector(), PaintSummarizer())
+    return Models(PaintDetector(), PaintSummarizer(), PaintClassifier())
 
 
 if __name__ == "__main__":

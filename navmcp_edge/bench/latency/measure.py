@@ -84,7 +84,17 @@ async def _run(
         lanes = stack.enter_context(closing(ThreadLanes()))
         stack.callback(models.summarizer.interrupt)
         treadmill, executor = Treadmill(settings.robot, clock), partial(SemanticExecutor, settings.robot)
-        parts = Parts(settings, treadmill.robot, lanes, ledger, models.detector, models.summarizer, executor, policy)
+        parts = Parts(
+            settings,
+            treadmill.robot,
+            lanes,
+            ledger,
+            models.detector,
+            models.summarizer,
+            models.classifier,
+            executor,
+            policy,
+        )
         return await Workload(parts, treadmill, board, clock).run(seconds, say)
 
 

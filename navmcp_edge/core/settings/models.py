@@ -17,6 +17,7 @@ EngineName = Literal["tensorrt", "onnxruntime-gpu", "cpu"]
 class ModelSettings(Section):
     detector: FilePath | None = None
     summarizer: FilePath | None = None
+    classifier: FilePath | None = None
     projector: FilePath | None = None
     """With it, `summarizer` is a GGUF file rather than a bundle."""
     engine: EngineName = "cpu"

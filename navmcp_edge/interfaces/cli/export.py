@@ -35,6 +35,21 @@ def detector(
 
 
 @export_app.command()
+def classifier(
+    source: Source = DEFAULT_SOURCES["classifier"],
+    out: Out = None,
+    precision: Annotated[str, typer.Option(help="Of the graphs for the CPU: int8 or fp32.")] = "int8",
+    gpu: Annotated[bool, typer.Option(help="Also write the FP16 graph that a GPU runs.")] = True,
+    force: Force = False,
+) -> None:
+    """Convert a SigLIP 2 checkpoint to ONNX."""
+    from navmcp_export import export_classifier
+
+    out = out or ModelStore().folder("classifier")
+    _report("classifier", out, export_classifier(source, out, precision=precision, gpu=gpu, force=force))
+
+
+@export_app.command()
 def summarizer(
     source: Source = DEFAULT_SOURCES["summarizer"],
     out: Out = None,

@@ -27,6 +27,23 @@ def export_detector(
     return export_bundle(recipe, source, precision, out, force=force, store=store or ModelStore())
 
 
+def export_classifier(
+    source: str,
+    out: Path,
+    *,
+    precision: str = "int8",
+    gpu: bool = False,
+    force: bool = False,
+    store: ModelStore | None = None,
+) -> bool:
+    """As `export_detector`."""
+    from navmcp_export.bundle import export_bundle
+    from navmcp_export.classifier import CLASSIFIER
+
+    recipe = CLASSIFIER if gpu else replace(CLASSIFIER, add_gpu=None)
+    return export_bundle(recipe, source, precision, out, force=force, store=store or ModelStore())
+
+
 def export_summarizer(
     source: str, out: Path, *, precision: str = "q8_0", force: bool = False, store: ModelStore | None = None
 ) -> bool:

@@ -4,18 +4,20 @@ from __future__ import annotations
 
 import subprocess
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 
 from navmcp_edge.core.errors import ModelError, NavmcpError
 from navmcp_edge.models.manifest import Kind, NewerBundle
 from navmcp_edge.models.store import DEFAULT_SOURCES, ModelStore
-from navmcp_export import export_detector, export_summarizer
+from navmcp_export import export_classifier, export_detector, export_summarizer
 from navmcp_export.progress import say
 
 
-def ensure_models(store: ModelStore) -> None:
-    """A whole bundle is left alone, whatever it was made from. With both whole, nothing touches the network."""
-    for kind, source in DEFAULT_SOURCES.items():
+def ensure_models(store: ModelStore, kinds: Iterable[Kind] = DEFAULT_SOURCES) -> None:
+    """A whole bundle is left alone, whatever it was made from. With all whole, nothing touches the network."""
+    for kind in kinds:
+        source = DEFAULT_SOURCES[kind]
         try:
             store.check(store.folder(kind))
         except NewerBundle:
@@ -42,7 +44,7 @@ def _export_in_child(kind: Kind, source: str, store: ModelStore) -> None:
 
 def _child(kind: Kind, source: str, root: str) -> None:
     store = ModelStore(Path(root))
-    export = export_detector if kind == "detector" else export_summarizer
+    export = {"detector": export_detector, "summarizer": export_summarizer, "classifier": export_classifier}[kind]
     try:
         export(source, store.folder(kind), store=store)
     except NavmcpError as error:

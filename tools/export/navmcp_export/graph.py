@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import onnx
@@ -24,10 +24,18 @@ _WEIGHT_LEVELS = 63
 Value = str | float | NDArray[Any]
 """A tensor in the graph by name, or a constant."""
 Shape = Sequence[int | str]
+Product = Literal["fp32", "int8", "int8-weights"]
+"""How a layer multiplies. The last keeps its weights in 8 bits and computes in fp32: small and exact, but not fast."""
 
 
 def ints(*values: int) -> NDArray[np.int64]:
     return np.array(values, np.int64)
+
+
+def quantize_rows(rows: Weights, levels: int = 127) -> tuple[NDArray[np.int8], Weights]:
+    """Whole numbers up to `levels`, and for each row the step that they count."""
+    steps = np.maximum(np.abs(rows).max(axis=1), np.float32(1e-12)) / np.float32(levels)
+    return np.rint(rows / steps[:, None]).astype(np.int8), steps
 
 
 class Graph:
@@ -60,19 +68,27 @@ class Graph:
         self._graph.node.append(helper.make_node(kind, [self._name(x) for x in inputs], outputs, name, **attributes))
         return outputs
 
-    def linear(self, x: str, weight: Weights, bias: Weights | None = None, *, int8: bool = False) -> str:
+    def linear(self, x: str, weight: Weights, bias: Weights | None = None, *, product: Product = "fp32") -> str:
         """`weight` is outputs x inputs, as checkpoints hold it."""
-        y = self._int8_product(x, weight) if int8 else self.op("MatMul", x, weight.T)
+        if product == "int8":
+            y = self._int8_product(x, weight)
+        elif product == "int8-weights":
+            levels, steps = quantize_rows(weight)
+            y = self.op("Mul", self.op("MatMul", x, self.op("DequantizeLinear", levels.T, 1.0)), steps)
+        else:
+            y = self.op("MatMul", x, weight.T)
         return y if bias is None else self.op("Add", y, bias)
 
-    def attention(self, qkv: str, heads: int, width: int, mask: str | None) -> str:
-        """From tokens x (queries, keys, values) to tokens x `width`."""
-        by_head = self.op("Reshape", qkv, ints(-1, 3 * heads, width // heads))
-        queries, keys, values = self.multi_op("Split", 3, self.op("Transpose", by_head, perm=[1, 0, 2]), axis=0)
-        logits = self.op("MatMul", queries, self.op("Transpose", keys, perm=[0, 2, 1]))
+    def attention(self, qkv: str, heads: int, width: int, mask: str | None, length: int | None = None) -> str:
+        """From tokens x (queries, keys, values) to tokens x `width`. With `length`, each run of so many is apart."""
+        runs, axis = ((-1, length), 1) if length else ((-1,), 0)
+        heads_first, keys_last = ([0, 2, 1, 3], [0, 1, 3, 2]) if length else ([1, 0, 2], [0, 2, 1])
+        by_head = self.op("Reshape", qkv, ints(*runs, 3 * heads, width // heads))
+        queries, keys, values = self.multi_op("Split", 3, self.op("Transpose", by_head, perm=heads_first), axis=axis)
+        logits = self.op("MatMul", queries, self.op("Transpose", keys, perm=keys_last))
         logits = self.op("Mul", logits, 1 / math.sqrt(width // heads))
         weights = self.op("Softmax", self.op("Add", logits, mask) if mask else logits, axis=-1)
-        mixed = self.op("Transpose", self.op("MatMul", weights, values), perm=[1, 0, 2])
+        mixed = self.op("Transpose", self.op("MatMul", weights, values), perm=heads_first)
         return self.op("Reshape", mixed, ints(-1, width))
 
     def gelu(self, x: str) -> str:
@@ -87,11 +103,10 @@ class Graph:
 
     def _int8_product(self, x: str, weight: Weights) -> str:
         """Weights are scaled for each output, activations as they come. ONNX Runtime fuses this into one kernel."""
-        step = np.maximum(np.abs(weight).max(axis=1), np.float32(1e-12)) / np.float32(_WEIGHT_LEVELS)
-        levels = np.rint(weight.T / step).astype(np.int8)
+        levels, steps = quantize_rows(weight, _WEIGHT_LEVELS)
         quantized, scale, zero = self.multi_op("DynamicQuantizeLinear", 3, x)
-        product = self.op("MatMulInteger", quantized, levels, zero)
-        return self.op("Mul", self.op("Cast", product, to=TensorProto.FLOAT), self.op("Mul", scale, step))
+        product = self.op("MatMulInteger", quantized, levels.T, zero)
+        return self.op("Mul", self.op("Cast", product, to=TensorProto.FLOAT), self.op("Mul", scale, steps))
 
     def _name(self, value: Value) -> str:
         if isinstance(value, str):

@@ -2,73 +2,22 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 import numpy as np
 from onnx import TensorProto
 
-from navmcp_edge.core.errors import BadInput
 from navmcp_export.checkpoint import Checkpoint, Weights
 from navmcp_export.graph import Graph, ints
-from navmcp_export.progress import steps
+from navmcp_export.tower import Tower, patch_projection
 
 _VISION = "owlvit.vision_model"
 _TEXT = "owlvit.text_model"
 _DEFAULT_HEADS = {"vision_config": 12, "text_config": 8}
-"""A saved config may leave out what equals transformers' default."""
-_GELU_DIP = 0.2
-"""More than the activation ever falls below zero, so a token's peak plus this is positive."""
 _MASKED = -1e4
 """Vanishes in a softmax, and still fits in 16 bits."""
 
 
-@dataclass(frozen=True)
-class _Tower:
-    graph: Graph
-    checkpoint: Checkpoint
-    layers: int
-    heads: int
-    epsilon: float
-
-    @staticmethod
-    def of(checkpoint: Checkpoint, section: str) -> _Tower:
-        config = checkpoint.json("config.json").get(section, {})
-        if config.get("hidden_act", "quick_gelu") != "quick_gelu":
-            raise BadInput(f"{checkpoint.source.name} uses {config['hidden_act']}: give a model with quick_gelu.")
-        heads = config.get("num_attention_heads", _DEFAULT_HEADS[section])
-        layers, epsilon = config.get("num_hidden_layers", 12), config.get("layer_norm_eps", 1e-5)
-        return _Tower(Graph(section.removesuffix("_config")), checkpoint, layers, heads, epsilon)
-
-    def norm(self, x: str, name: str) -> str:
-        gain, bias = self.checkpoint[f"{name}.weight"], self.checkpoint[f"{name}.bias"]
-        return self.graph.op("LayerNormalization", x, gain, bias, epsilon=self.epsilon)
-
-    def linear(self, x: str, *names: str, int8: bool = False) -> str:
-        """Several layers that read the same input become one product."""
-        weight = np.concatenate([self.checkpoint[f"{name}.weight"] for name in names])
-        bias = np.concatenate([self.checkpoint[f"{name}.bias"] for name in names])
-        return self.graph.linear(x, weight, bias, int8=int8)
-
-    def encoder(self, x: str, name: str, width: int, title: str, *, mask: str | None = None, int8: bool = False) -> str:
-        graph = self.graph
-        for index in steps(range(self.layers), title):
-            layer = f"{name}.encoder.layers.{index}"
-            projections = (f"{layer}.self_attn.{part}_proj" for part in "qkv")
-            qkv = self.linear(self.norm(x, f"{layer}.layer_norm1"), *projections, int8=int8)
-            mixed = graph.attention(qkv, self.heads, width, mask)
-            x = graph.op("Add", x, self.linear(mixed, f"{layer}.self_attn.out_proj", int8=int8))
-            hidden = graph.quick_gelu(self.linear(self.norm(x, f"{layer}.layer_norm2"), f"{layer}.mlp.fc1", int8=int8))
-            x = graph.op("Add", x, self._contract(hidden, f"{layer}.mlp.fc2", int8=int8))
-        return x
-
-    def _contract(self, hidden: str, name: str, *, int8: bool) -> str:
-        """An MLP's second layer. A few tokens reach it with huge values, so each gets an 8-bit scale of its own."""
-        if not int8:
-            return self.linear(hidden, name)
-        graph = self.graph
-        peaks = graph.op("Add", graph.op("ReduceMax", hidden, axes=[-1]), _GELU_DIP)
-        product = graph.linear(graph.op("Div", hidden, peaks), self.checkpoint[f"{name}.weight"], int8=True)
-        return graph.op("Add", graph.op("Mul", product, peaks), self.checkpoint[f"{name}.bias"])
+def _tower(checkpoint: Checkpoint, section: str) -> Tower:
+    return Tower.of(checkpoint, section, activation="quick_gelu", heads=_DEFAULT_HEADS[section], epsilon=1e-5)
 
 
 def canvas(checkpoint: Checkpoint) -> tuple[int, int]:
@@ -82,9 +31,9 @@ def image_graph(checkpoint: Checkpoint, *, int8: bool) -> tuple[Graph, tuple[str
 
     Boxes come out as centre and size, in fractions of the canvas. With the graph come the trunk's input and output.
     """
-    tower = _Tower.of(checkpoint, "vision_config")
+    tower = _tower(checkpoint, "vision_config")
     graph = tower.graph
-    weight, bias = _patch_projection(checkpoint)
+    weight, bias = patch_projection(checkpoint, _VISION)
     positions = checkpoint[f"{_VISION}.embeddings.position_embedding.weight"]
     pixels = graph.input("pixels", TensorProto.FLOAT, ["patches", weight.shape[1]])
     cells = graph.input("cells", TensorProto.INT64, ["patches"])
@@ -92,7 +41,7 @@ def image_graph(checkpoint: Checkpoint, *, int8: bool) -> tuple[Graph, tuple[str
     x = graph.op("Add", graph.linear(pixels, weight), graph.op("Gather", positions[1:] + bias, cells))
     x = graph.op("Concat", checkpoint[f"{_VISION}.embeddings.class_embedding"] + positions[:1], x, axis=0)
     entering = tower.norm(x, f"{_VISION}.pre_layernorm")
-    leaving = tower.encoder(entering, _VISION, len(weight), "Converting the image tower", int8=int8)
+    leaving = tower.encoder(entering, _VISION, "Converting the image tower", "int8" if int8 else "fp32")
     x = tower.norm(leaving, f"{_VISION}.post_layernorm")
     # The axis is spelt out: without it, TensorRT's parser wants a start and an end for every axis.
     whole = graph.op("Slice", x, ints(0), ints(1), ints(0))
@@ -117,10 +66,10 @@ def text_length(checkpoint: Checkpoint) -> int:
 
 def text_graph(checkpoint: Checkpoint) -> Graph:
     """Takes one phrase's tokens, unpadded. It computes in fp32, since scores rest on small differences of cosine."""
-    tower = _Tower.of(checkpoint, "text_config")
+    tower = _tower(checkpoint, "text_config")
     graph = tower.graph
     positions = checkpoint[f"{_TEXT}.embeddings.position_embedding.weight"]
-    longest, width = positions.shape
+    longest = len(positions)
     tokens = graph.input("tokens", TensorProto.INT64, ["length"])
     length = graph.op("Shape", tokens)
 
@@ -130,19 +79,11 @@ def text_graph(checkpoint: Checkpoint) -> Graph:
     x = graph.op("Add", words, graph.op("Slice", positions, ints(0), length))
     causal = np.triu(np.full((longest, longest), _MASKED, np.float32), 1)
     mask = graph.op("Slice", causal, ints(0, 0), graph.op("Concat", length, length, axis=0))
-    x = tower.encoder(x, _TEXT, width, "Converting the text tower", mask=mask)
+    x = tower.encoder(x, _TEXT, "Converting the text tower", mask=mask)
     last = tower.norm(graph.op("Slice", x, ints(-1), ints(longest)), f"{_TEXT}.final_layer_norm")
     projection = checkpoint["owlvit.text_projection.weight"]
     graph.output("embedding", graph.unit_rows(graph.linear(last, projection)), [1, len(projection)])
     return graph
-
-
-def _patch_projection(checkpoint: Checkpoint) -> tuple[Weights, Weights]:
-    """The patch convolution as a product, with the pixels' normalisation folded in."""
-    config = checkpoint.json("preprocessor_config.json")
-    mean, deviation = (np.array(config[key], np.float32) for key in ("image_mean", "image_std"))
-    kernel = checkpoint[f"{_VISION}.embeddings.patch_embedding.weight"].transpose(0, 2, 3, 1) / deviation
-    return kernel.reshape(len(kernel), -1) / np.float32(255), -(kernel * mean).sum(axis=(1, 2, 3))
 
 
 def _box_priors(grid: int) -> Weights:
