@@ -22,7 +22,7 @@ LOCATIONS = frozenset(
     ("models.detector", "models.summarizer", "models.projector", "planner.projector", "robotnav.bundle")
 ) | {"models.classifier", "planner.key_file", "planner.key_env", "profiles"}
 """These may differ between machines. What they lead to is compared instead: a model's hash, a profile's values."""
-_LIBRARIES = ("navmcp-edge", "onnxruntime", "onnxruntime-gpu", "llama-cpp-python", "rapidocr", "mujoco")
+_LIBRARIES = ("navmcp-edge", "onnxruntime", "onnxruntime-gpu", "llama-cpp-python", "rapidocr")
 
 
 def recorded(settings: Settings) -> Json:

@@ -163,7 +163,7 @@ def _brightness(factor: Floats, texture: Image | None) -> float:
 
 
 def _painted(vertices: Floats, faces: Any, colours: Any, factor: Floats) -> Part:
-    """MuJoCo has no vertex colours, so each face points at the texel that holds its mean colour."""
+    """A part has no vertex colours, so each face points at the texel that holds its mean colour."""
     linear = colours[:, :3] / (np.iinfo(colours.dtype).max if colours.dtype.kind in "iu" else 1)
     shades = np.round(_srgb(np.clip(linear[faces].mean(axis=1) * factor, 0, 1)) * 255).astype(np.uint8)
     palette, shade = np.unique(shades, axis=0, return_inverse=True)

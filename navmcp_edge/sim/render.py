@@ -5,89 +5,77 @@ from __future__ import annotations
 import sys
 import threading
 import weakref
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from navmcp_edge.core.errors import NavmcpError
-from navmcp_edge.core.geometry import Floats, Ints
+from navmcp_edge.core.geometry import Floats, Ints, Mask
 from navmcp_edge.core.sensing import Image, Intrinsics
-from navmcp_edge.sim.batches import Culler, batched
 from navmcp_edge.sim.figures import Stance, figure, limb_placings, stances_in_view
 from navmcp_edge.sim.opengl import Context
-from navmcp_edge.sim.scene import Part, Scene, box
+from navmcp_edge.sim.scene import Scene, box
+from navmcp_edge.sim.stage import NEAR_M, Mesh, Stage
 from navmcp_edge.sim.stereo import MAX_RANGE_M
 
-if TYPE_CHECKING:
-    from navmcp_edge.sim.stage import Stage
-
-SCOUT_WIDTH = 128
-"""Pixels across the depth picture that finds what the walls hide from a colour picture."""
-WORTH_CULLING = 3000
-"""Fewer triangles than this are drawn sooner than they are found to be hidden."""
-
-
-class _Set:
-    """A stage, with what is needed to draw only part of it."""
-
-    def __init__(self, parts: list[Part], people: int, *, lit: bool) -> None:
-        try:
-            from navmcp_edge.sim.stage import Stage  # Imports MuJoCo, which must wait for the OpenGL context.
-        except ModuleNotFoundError as error:
-            raise NavmcpError(f"The simulator needs {error.name}. Run: pip install 'navmcp-edge[sim]'") from error
-
-        batches = batched(parts)
-        meshes = [mesh for mesh, _ in batches]
-        limbs = [limb for number in range(people) for limb in figure(number)]
-        self.stage: Stage = Stage(meshes + limbs, lit=lit)
-        self._limbs = np.split(len(meshes) + np.arange(len(limbs)), people or 1)
-        self.culler = Culler(meshes)
-        self.large = np.flatnonzero([large for _, large in batches])
-        self.sizes = np.array([0 if large else len(mesh.faces) for mesh, large in batches])
-
-    def peopled(self, shown: Ints, stances: Sequence[Stance]) -> Ints:
-        """Put people in their places, and add them to what is shown."""
-        for stance in stances:
-            self.stage.place(self._limbs[stance.number], limb_placings(stance))
-        return np.concatenate([shown, *(self._limbs[stance.number] for stance in stances)])
+FAR_M = 60.0
+"""The depth given where there is nothing."""
+SCOUT_WIDTH = 212
+"""Pixels across the depth picture that finds what is hidden from a colour picture."""
 
 
 class _Studio:
-    """The OpenGL context and all that lives in it."""
+    """A scene in OpenGL's memory. It needs the context to be current."""
 
-    def __init__(self, scene: Scene) -> None:
-        self.context = Context()
-        with self.context.current():
-            self.bare = _Set([Part(part.vertices, part.faces) for part in scene.parts], len(scene.people), lit=False)
-            dark = [Part(part.vertices, part.faces) for part in scene.parts if not part.gives_depth]
-            self.dark = _Set(dark, 0, lit=False) if dark else None
-        self._scene = scene
-        self._lit: _Set | None = None
+    def __init__(self, gl: Context, scene: Scene) -> None:
+        self._stage, self._mesh = Stage(gl), Mesh(gl, scene.parts)
+        self._limbs = [[Mesh(gl, [limb]) for limb in figure(number)] for number in range(len(scene.people))]
+        dark = [part for part in scene.parts if not part.gives_depth]
+        self._dark = Mesh(gl, dark) if dark else None
 
-    @property
-    def lit(self) -> _Set:
-        """Made at the first colour picture, which a walk on depth alone never takes. Needs the context current."""
-        self._lit = self._lit or _Set(list(self._scene.parts), len(self._scene.people), lit=True)
-        return self._lit
+    def depth(self, to_scene: Floats, lens: Intrinsics, people: Sequence[Stance]) -> Floats:
+        self._draw_bare(to_scene, lens, MAX_RANGE_M)
+        for limb in self._placed_limbs(people):
+            limb.draw_bare(limb.whole)
+        range_m = self._range_m()
+        if self._dark:
+            self._stage.begin(to_scene, lens, coloured=False)
+            self._dark.draw_bare(self._dark.whole)
+            range_m[self._range_m() < np.minimum(range_m + 1e-3, MAX_RANGE_M)] = 0
+        return range_m
 
-    def free(self) -> None:
-        with self.context.current():
-            self.bare.stage.free()
-            for each in filter(None, (self.dark, self._lit)):
-                each.stage.free()
-        self.context.free()
+    def colour(self, to_scene: Floats, lens: Intrinsics, people: Sequence[Stance]) -> Image:
+        width, height = SCOUT_WIDTH, max(round(lens.height * SCOUT_WIDTH / lens.width), 1)
+        fx, fy = lens.fx * width / lens.width, lens.fy * height / lens.height
+        shown = self._draw_bare(to_scene, Intrinsics(width, height, fx, fy, (width - 1) / 2, (height - 1) / 2), np.inf)
+        self._stage.begin(to_scene, lens, coloured=True)
+        self._mesh.draw_coloured(shown)
+        for limb in self._placed_limbs(people):
+            limb.draw_coloured(limb.whole)
+        return self._stage.colour()
 
-    def visible(self, among: _Set, to_scene: Floats, lens: Intrinsics, far_m: float) -> Ints:
-        shown = among.culler.in_view(to_scene, lens, far_m)
-        if among.sizes[shown].sum() < WORTH_CULLING:
-            return shown
-        scale = SCOUT_WIDTH / lens.width
-        width, height = SCOUT_WIDTH, round(lens.height * scale)
-        fy = lens.fy * height / lens.height
-        robot = Intrinsics(width, height, lens.fx * scale, fy, (width - 1) / 2, (height - 1) / 2)
-        return among.culler.unhidden(shown, to_scene, robot, self.bare.stage.depth(self.bare.large, to_scene, robot))
+    def _draw_bare(self, to_scene: Floats, lens: Intrinsics, far_m: float) -> Ints:
+        """Gives the chunks that were not hidden."""
+
+        def open_to(range_m: float) -> Mask:
+            return self._stage.nearness() * range_m <= NEAR_M
+
+        self._stage.begin(to_scene, lens, coloured=False)
+        shown = [np.empty(0, int)]
+        for wave in self._mesh.chunks.waves(to_scene, lens, far_m, open_to):
+            self._mesh.draw_bare(wave)
+            shown.append(wave)
+        return np.concatenate(shown)
+
+    def _placed_limbs(self, people: Sequence[Stance]) -> Iterator[Mesh]:
+        for stance in people:
+            for limb, placing in zip(self._limbs[stance.number], limb_placings(stance), strict=True):
+                self._stage.place(placing)
+                yield limb
+
+    def _range_m(self) -> Floats:
+        return NEAR_M / np.maximum(self._stage.nearness(), NEAR_M / FAR_M)
 
 
 class Renderer:
@@ -99,48 +87,45 @@ class Renderer:
     def __init__(self, scene: Scene) -> None:
         self._scene = scene
         self._lock = threading.Lock()
-        self._studio: _Studio | None = None
+        self._opened: tuple[Context, _Studio] | None = None
         self._last: tuple[object, Floats] | None = None
         self._cleanup = ExitStack()
-        # Left to the collector, MuJoCo would delete its buffers from whichever context was current then.
         self._finalize = weakref.finalize(self, _locked_close, self._lock, self._cleanup)
 
     def depth(self, to_scene: Floats, lens: Intrinsics, people: Sequence[Stance] = ()) -> Floats | None:
         """Metres along the optical axis. Beyond a depth camera's range, things may be left out."""
         with self._lock:
-            if (studio := self._open()) is None:
+            if (opened := self._open()) is None:
                 return None
             people = stances_in_view(people, to_scene, lens, MAX_RANGE_M)
             viewpoint = to_scene.tobytes(), lens, people
             if self._last is None or self._last[0] != viewpoint:  # Much of a mission is spent standing still.
-                with studio.context.current():
-                    shown = studio.bare.peopled(studio.visible(studio.bare, to_scene, lens, MAX_RANGE_M), people)
-                    range_m = studio.bare.stage.depth(shown, to_scene, lens)
-                    if dark := studio.dark:
-                        range_m[dark.stage.depth(np.arange(len(dark.sizes)), to_scene, lens) < range_m + 1e-3] = 0
-                    self._last = viewpoint, range_m
+                gl, studio = opened
+                with gl.current():
+                    self._last = viewpoint, studio.depth(to_scene, lens, people)
             return self._last[1].copy()
 
     def colour(self, to_scene: Floats, lens: Intrinsics, people: Sequence[Stance] = ()) -> Image | None:
         with self._lock:
-            if (studio := self._open()) is None:
+            if (opened := self._open()) is None:
                 return None
-            with studio.context.current():
-                shown = studio.visible(studio.lit, to_scene, lens, np.inf)
-                shown = studio.lit.peopled(shown, stances_in_view(people, to_scene, lens, np.inf))
-                return studio.lit.stage.colour(shown, to_scene, lens)
+            gl, studio = opened
+            with gl.current():
+                return studio.colour(to_scene, lens, stances_in_view(people, to_scene, lens, np.inf))
 
     def close(self) -> None:
         self._finalize()
-        self._studio = None
+        self._opened = None
 
-    def _open(self) -> _Studio | None:
+    def _open(self) -> tuple[Context, _Studio] | None:
         if not self._finalize.alive:
             return None
-        if self._studio is None:
-            self._studio = _Studio(self._scene)
-            self._cleanup.callback(self._studio.free)
-        return self._studio
+        if self._opened is None:
+            gl = Context()
+            self._cleanup.callback(gl.free)
+            with gl.current():
+                self._opened = gl, _Studio(gl, self._scene)
+        return self._opened
 
 
 def _locked_close(lock: threading.Lock, cleanup: ExitStack) -> None:

@@ -1,135 +1,160 @@
-"""Meshes loaded into MuJoCo's renderer. Everything here needs the OpenGL context to be current."""
+"""Meshes and pictures in OpenGL's memory. Everything here needs the context to be current."""
 
 from __future__ import annotations
 
-from typing import Any
+import ctypes
+from collections.abc import Sequence
+from functools import cached_property
 
-import mujoco
+import cv2
 import numpy as np
 
 from navmcp_edge.core.geometry import Floats, Ints
 from navmcp_edge.core.sensing import Image, Intrinsics
+from navmcp_edge.sim.chunks import Chunks
+from navmcp_edge.sim.lighting import corner_colours
+from navmcp_edge.sim.opengl import GL, Context
 from navmcp_edge.sim.scene import Part
 
 NEAR_M = 0.02
-FAR_M = 60.0
-AMBIENT = 0.52
-SUNS = (((0.35, 0.2, 0.91), 0.33), ((0.85, 0.45, -0.27), 0.24), ((-0.4, 0.9, 0.15), 0.16))
-"""Direction and strength. Each has a twin opposite, since MuJoCo lights only the front of a triangle."""
-GLOW = 0.33
-"""Brings the dimmest-lit surface up to its full colour."""
-MAX_TEXTURES = 990
-"""MuJoCo holds 1,000 materials. Any further textures are drawn in their mean colour."""
-
-_SHOWN, _HIDDEN = 0, 5
-# MuJoCo refuses a mesh with under four vertices or no inertia, so each gets a speck too small to see.
-_SPECK = np.array([[0, 0, 0], [1, 0, 0], [0, 1, 0], [0, 0, 1]]) * 2e-4
-_SPECK_FACES = np.array([[0, 2, 1], [0, 1, 3], [0, 3, 2], [1, 2, 3]])
+SAMPLES = 4
+"""In each pixel of a colour picture, to smooth its edges."""
 
 
 class Stage:
-    """Lit, for colour; or bare, for depth."""
+    """Where pictures are drawn. Its depth buffer holds nearness: `NEAR_M` over the range, so 0 for nothing."""
 
-    def __init__(self, meshes: list[Part], *, lit: bool) -> None:
-        self._model = _compile(meshes, lit)
-        self._data = mujoco.MjData(self._model)
-        mujoco.mj_kinematics(self._model, self._data)
-        mujoco.mj_camlight(self._model, self._data)
-        # MuJoCo moves each mesh to its own centre and axes, and places it back by these.
-        self._rest = self._data.geom_xpos.copy(), self._data.geom_xmat.reshape(-1, 3, 3).copy()
-        self._scene = mujoco.MjvScene(self._model, maxgeom=len(meshes) + 1)
-        flags = mujoco.mjtRndFlag
-        for flag in (flags.mjRND_SHADOW, flags.mjRND_REFLECTION, flags.mjRND_SKYBOX, flags.mjRND_CULL_FACE):
-            self._scene.flags[flag] = False
-        self._scene.flags[flags.mjRND_SEGMENT] = not lit
-        self._options, self._camera = mujoco.MjvOption(), mujoco.MjvCamera()
-        self._context = mujoco.MjrContext(self._model, mujoco.mjtFontScale.mjFONTSCALE_50)
-        self._context.readDepthMap = mujoco.mjtDepthMap.mjDEPTH_ZEROFAR
+    def __init__(self, gl: Context) -> None:
+        self._gl = gl
+        self._framebuffers: dict[tuple[int, int, bool, int], int] = {}
+        self._lens = Intrinsics(1, 1, 1, 1, 0, 0)
+        self._projection = np.eye(4)
+        gl.call("Enable", GL.DEPTH_TEST)
+        gl.call("ClipControl", GL.LOWER_LEFT, GL.ZERO_TO_ONE)
+        gl.call("DepthFunc", GL.GEQUAL)
+        gl.call("ClearDepth", ctypes.c_double(0))
+        gl.call("EnableClientState", GL.VERTEX_ARRAY)
 
-    def place(self, meshes: Ints, placings: Floats) -> None:
-        """Move each of these meshes, from where it was given, by its 4 x 4 transform."""
-        centres, axes, turns = self._rest[0][meshes], self._rest[1][meshes], placings[:, :3, :3]
-        self._data.geom_xpos[meshes] = (turns @ centres[..., None])[..., 0] + placings[:, :3, 3]
-        self._data.geom_xmat[meshes] = (turns @ axes).reshape(-1, 9)
+    def begin(self, to_scene: Floats, lens: Intrinsics, *, coloured: bool) -> None:
+        gl, self._lens = self._gl, lens
+        gl.call("BindFramebuffer", GL.FRAMEBUFFER, self._framebuffer(coloured, SAMPLES * coloured))
+        gl.call("Viewport", 0, 0, lens.width, lens.height)
+        gl.call("Clear", GL.COLOR_BUFFER_BIT | GL.DEPTH_BUFFER_BIT)
+        for array in (GL.COLOR_ARRAY, GL.TEXTURE_COORD_ARRAY):
+            gl.call("EnableClientState" if coloured else "DisableClientState", array)
+        gl.call("Disable", GL.TEXTURE_2D)
+        # OpenGL counts rows from the bottom. With y left pointing down, they are read in a picture's order.
+        x, y = 2 * lens.fx / lens.width, 2 * lens.fy / lens.height
+        lensing = np.array([[x, 0, 0, 0], [0, y, 0, 0], [0, 0, 0, NEAR_M], [0, 0, 1, 0]])
+        self._projection = lensing @ np.linalg.inv(to_scene)
+        self.place(np.eye(4))
 
-    def colour(self, shown: Ints, to_scene: Floats, lens: Intrinsics) -> Image:
-        pixels = np.empty((lens.height, lens.width, 3), np.uint8)
-        mujoco.mjr_readPixels(pixels, None, self._draw(shown, to_scene, lens), self._context)
-        return pixels[::-1].copy()
+    def place(self, placing: Floats) -> None:
+        """What is drawn next is moved by this 4 x 4 transform."""
+        self._gl.call("LoadTransposeMatrixd", self._projection @ placing)
 
-    def depth(self, shown: Ints, to_scene: Floats, lens: Intrinsics) -> Floats:
-        """Along the optical axis; `FAR_M` where there is nothing."""
+    def nearness(self) -> Floats:
+        lens = self._lens
         nearness = np.empty((lens.height, lens.width), np.float32)
-        mujoco.mjr_readPixels(None, nearness, self._draw(shown, to_scene, lens), self._context)
-        depth_m: Floats = NEAR_M * FAR_M / (nearness[::-1] * (FAR_M - NEAR_M) + NEAR_M)
-        return depth_m
+        self._gl.call("ReadPixels", 0, 0, lens.width, lens.height, GL.DEPTH_COMPONENT, GL.FLOAT, nearness)
+        return nearness
 
-    def free(self) -> None:
-        self._context.free()
+    def colour(self) -> Image:
+        gl, lens = self._gl, self._lens
+        whole, drawn = (0, 0, lens.width, lens.height), self._framebuffer(True, SAMPLES)
+        resolved, pixels = self._framebuffer(True, 0), np.empty((lens.height, lens.width, 4), np.uint8)
+        gl.call("BindFramebuffer", GL.FRAMEBUFFER, resolved)
+        gl.call("BindFramebuffer", GL.READ_FRAMEBUFFER, drawn)
+        gl.call("BlitFramebuffer", *whole, *whole, GL.COLOR_BUFFER_BIT, GL.LINEAR)
+        gl.call("BindFramebuffer", GL.READ_FRAMEBUFFER, resolved)
+        gl.call("ReadPixels", *whole, GL.RGBA, GL.UNSIGNED_BYTE, pixels)
+        return np.asarray(cv2.cvtColor(pixels, cv2.COLOR_RGBA2RGB), np.uint8)
 
-    def _draw(self, shown: Ints, to_scene: Floats, lens: Intrinsics) -> Any:
-        self._model.geom_group[:] = _HIDDEN
-        self._model.geom_group[shown] = _SHOWN
-        everything = mujoco.mjtCatBit.mjCAT_ALL
-        mujoco.mjv_updateScene(self._model, self._data, self._options, None, self._camera, everything, self._scene)
-        for eye in self._scene.camera:
-            eye.pos, eye.forward, eye.up = to_scene[:3, 3], to_scene[:3, 2], -to_scene[:3, 1]
-            eye.frustum_near, eye.frustum_far = NEAR_M, FAR_M
-            eye.frustum_center, eye.frustum_width = 0.0, NEAR_M * lens.width / 2 / lens.fx
-            eye.frustum_top = NEAR_M * lens.height / 2 / lens.fy
-            eye.frustum_bottom = -eye.frustum_top
-        if (self._context.offWidth, self._context.offHeight) != (lens.width, lens.height):
-            mujoco.mjr_resizeOffscreen(lens.width, lens.height, self._context)
-        mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, self._context)
-        viewport = mujoco.MjrRect(0, 0, lens.width, lens.height)
-        mujoco.mjr_render(viewport, self._scene, self._context)
-        return viewport
-
-
-def _compile(meshes: list[Part], lit: bool) -> Any:
-    spec = mujoco.MjSpec()
-    spec.visual.quality.shadowsize = 0
-    spec.visual.quality.offsamples = 4 if lit else 0
-    spec.visual.headlight.active = False
-    for direction, strength in SUNS if lit else ():
-        for sign in (1, -1):
-            spec.worldbody.add_light(
-                type=mujoco.mjtLightType.mjLIGHT_DIRECTIONAL,
-                dir=np.multiply(direction, sign),
-                diffuse=[strength] * 3,
-                ambient=[AMBIENT / 2 / len(SUNS)] * 3,
-                specular=[0] * 3,
-                castshadow=False,
-            )
-    materials: set[str] = set()
-    for index, part in enumerate(meshes):
-        mesh = spec.add_mesh(name=str(index), inertia=mujoco.mjtMeshInertia.mjMESH_INERTIA_SHELL)
-        mesh.uservert = np.concatenate([part.vertices, part.vertices[0] + _SPECK]).ravel().tolist()
-        mesh.userface = np.concatenate([part.faces, len(part.vertices) + _SPECK_FACES]).ravel().tolist()
-        rgb, texture = np.array(part.rgb), part.texture
-        if texture is not None and part.uv is not None:
-            if len(materials) < MAX_TEXTURES or _material_name(texture, part.glows) in materials:
-                mesh.usertexcoord = np.concatenate([part.uv, part.uv[[0] * len(_SPECK)]]).ravel().tolist()
-            else:
-                rgb, texture = rgb * texture.mean(axis=(0, 1)) / 255, None
-        if (material := _material_name(texture, part.glows)) not in materials:
-            materials.add(material)
-            _add_material(spec, texture, part.glows)
-        geom = spec.worldbody.add_geom(type=mujoco.mjtGeom.mjGEOM_MESH, meshname=str(index), contype=0, conaffinity=0)
-        # MuJoCo takes an exact mid grey to mean that no colour was given.
-        geom.material, geom.rgba = material, [*(rgb * 0.9999), 1]
-    return spec.compile()
+    def _framebuffer(self, coloured: bool, samples: int) -> int:
+        gl, size = self._gl, (self._lens.width, self._lens.height)
+        if (key := (*size, coloured, samples)) not in self._framebuffers:
+            self._framebuffers[key] = gl.make("Framebuffer", GL.FRAMEBUFFER)
+            layers = [(GL.DEPTH_ATTACHMENT, GL.DEPTH_COMPONENT32F)] + [(GL.COLOR_ATTACHMENT0, GL.RGBA8)] * coloured
+            for attachment, layout in layers:
+                layer = gl.make("Renderbuffer", GL.RENDERBUFFER)
+                gl.call("RenderbufferStorageMultisample", GL.RENDERBUFFER, samples, layout, *size)
+                gl.call("FramebufferRenderbuffer", GL.FRAMEBUFFER, attachment, GL.RENDERBUFFER, layer)
+        return self._framebuffers[key]
 
 
-def _material_name(texture: Image | None, glows: bool) -> str:
-    return f"{id(texture)}-{glows}"
+class Mesh:
+    """Parts, drawn a chunk at a time. Colours and textures wait for the first picture that shows them."""
 
+    def __init__(self, gl: Context, parts: Sequence[Part]) -> None:
+        self._gl, self._parts = gl, parts
+        offsets = np.cumsum([0] + [len(part.vertices) for part in parts[:-1]])
+        self._vertices = np.concatenate([part.vertices for part in parts]).astype(np.float32)
+        faces = np.concatenate([part.faces + offset for part, offset in zip(parts, offsets, strict=True)])
+        self.chunks = Chunks(self._vertices[faces])
+        self._faces = faces[self.chunks.order].astype(np.uint32)
+        self._vertex_buffer = gl.upload(GL.ARRAY_BUFFER, self._vertices)
+        self._face_buffer = gl.upload(GL.ELEMENT_ARRAY_BUFFER, self._faces)
+        self._textures: dict[int, int] = {}
 
-def _add_material(spec: Any, texture: Image | None, glows: bool) -> None:
-    name = _material_name(texture, glows)
-    material = spec.add_material(name=name, emission=GLOW * glows, specular=0)
-    if texture is not None:
-        height, width, _ = texture.shape
-        flat = mujoco.mjtTexture.mjTEXTURE_2D
-        spec.add_texture(name=name, type=flat, width=width, height=height).data = texture.tobytes()
-        material.textures[mujoco.mjtTextureRole.mjTEXROLE_RGB] = name
+    @property
+    def whole(self) -> Ints:
+        return np.arange(len(self.chunks.sizes))
+
+    def draw_bare(self, chunks: Ints) -> None:
+        gl = self._gl
+        gl.call("BindBuffer", GL.ARRAY_BUFFER, self._vertex_buffer)
+        gl.call("BindBuffer", GL.ELEMENT_ARRAY_BUFFER, self._face_buffer)
+        gl.call("VertexPointer", 3, GL.FLOAT, 0, None)
+        counts = (3 * self.chunks.sizes[chunks]).astype(np.int32)
+        offsets = (self._faces.strides[0] * self.chunks.starts[chunks]).astype(np.intp)
+        gl.call("MultiDrawElements", GL.TRIANGLES, counts, GL.UNSIGNED_INT, offsets, len(chunks))
+
+    def draw_coloured(self, chunks: Ints) -> None:
+        gl, (buffers, runs) = self._gl, self._painted
+        for buffer, (name, width) in zip(buffers, (("Vertex", 3), ("Color", 3), ("TexCoord", 2)), strict=True):
+            gl.call("BindBuffer", GL.ARRAY_BUFFER, buffer)
+            gl.call(f"{name}Pointer", width, GL.FLOAT, 0, None)
+        runs = runs[:, np.isin(runs[0], chunks)]
+        for owner in np.unique(runs[1]).tolist():
+            self._bind_texture(owner)
+            firsts, counts = np.ascontiguousarray(runs[2:, runs[1] == owner])
+            gl.call("MultiDrawArrays", GL.TRIANGLES, firsts, counts, len(firsts))
+
+    @cached_property
+    def _painted(self) -> tuple[list[int], Ints]:
+        """Buffers of each corner's position, colour and place in its texture, and the runs of corners in them.
+
+        A run is a column of four: its chunk, the first part with its texture, its first corner and how many it has.
+        """
+        parts, order = self._parts, self.chunks.order
+        owners: dict[int, int] = {}
+        textures = [owners.setdefault(id(part.texture), index) for index, part in enumerate(parts)]
+        owner = np.repeat(textures, [len(part.faces) for part in parts])[order]
+        chunk = np.repeat(self.whole, self.chunks.sizes)
+        by_texture = np.argsort(owner, kind="stable")
+        order, keys = order[by_texture], np.stack([chunk, owner])[:, by_texture]
+        starts = np.flatnonzero(np.diff(keys, prepend=-1).any(axis=0))
+        runs = np.vstack([keys[:, starts], 3 * starts, 3 * np.diff(starts, append=len(order))]).astype(np.int32)
+        uvs = [np.zeros((len(part.faces), 3, 2)) if part.uv is None else part.uv[part.faces] for part in parts]
+        layers = [
+            self._vertices[self._faces[by_texture]],
+            np.concatenate([corner_colours(part) for part in parts], dtype=np.float32)[order],
+            np.concatenate(uvs, dtype=np.float32)[order],
+        ]
+        return [self._gl.upload(GL.ARRAY_BUFFER, layer) for layer in layers], runs
+
+    def _bind_texture(self, owner: int) -> None:
+        gl, texture = self._gl, self._parts[owner].texture
+        gl.call("Disable" if texture is None else "Enable", GL.TEXTURE_2D)
+        if owner in self._textures:
+            gl.call("BindTexture", GL.TEXTURE_2D, self._textures[owner])
+        elif texture is not None:
+            self._textures[owner] = gl.make("Texture", GL.TEXTURE_2D)
+            gl.call("TexParameteri", GL.TEXTURE_2D, GL.TEXTURE_MIN_FILTER, GL.LINEAR_MIPMAP_LINEAR)
+            pixels = cv2.cvtColor(np.ascontiguousarray(texture), cv2.COLOR_RGB2RGBA)
+            for level in range(max(texture.shape[:2]).bit_length()):
+                height, width = (max(side >> level, 1) for side in texture.shape[:2])
+                pixels = cv2.resize(pixels, (width, height), interpolation=cv2.INTER_AREA)
+                gl.call(
+                    "TexImage2D", GL.TEXTURE_2D, level, GL.RGBA8, width, height, 0, GL.RGBA, GL.UNSIGNED_BYTE, pixels
+                )

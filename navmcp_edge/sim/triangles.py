@@ -25,7 +25,7 @@ def bounding_boxes(triangles: Floats) -> Floats:
 
 def overlapping(boxes: Floats, low: tuple[float, ...], high: tuple[float, ...]) -> Mask:
     """Which of these bounding boxes reach into the one between two corners."""
-    reach: Mask = (boxes <= np.array([*high, *(-each for each in low)])[:, None]).all(axis=0)
+    reach: Mask = np.logical_and.reduce(boxes <= np.array([*high, *(-each for each in low)])[:, None])
     return reach
 
 

@@ -12,7 +12,7 @@ from navmcp_edge.core.geometry import Pose, Twist
 from navmcp_edge.core.profile import RobotProfile
 from navmcp_edge.core.sensing import Intrinsics
 from navmcp_edge.sim import opengl, render
-from navmcp_edge.sim.batches import Culler
+from navmcp_edge.sim.chunks import Chunks
 from navmcp_edge.sim.furniture.shapes import panel, placed
 from navmcp_edge.sim.homes import builtin_home
 from navmcp_edge.sim.scene import Scene
@@ -122,8 +122,7 @@ def test_leaving_out_hidden_meshes_changes_no_pixel(monkeypatch):
         return np.array(depths), np.array([renderer.colour(pose, DEPTH_LENS) for pose in poses])
 
     culled = pictures()
-    monkeypatch.setattr(render, "WORTH_CULLING", np.inf)
-    monkeypatch.setattr(Culler, "in_view", lambda self, *_: np.arange(self._corners.shape[-1]))
+    monkeypatch.setattr(Chunks, "waves", lambda self, *_: [np.arange(len(self.sizes))])
     for quick, whole in zip(culled, pictures(), strict=True):
         assert np.array_equal(quick, whole)
 
@@ -162,12 +161,12 @@ def test_without_opengl_the_error_names_the_package(monkeypatch):
 def test_freeing_one_context_in_the_middle_of_anothers_frame_does_not_spoil_it(monkeypatch):
     abandoned = render.Renderer(room())
     abandoned.depth(LEVEL, DEPTH_LENS)
-    in_view = Culler.in_view
-    monkeypatch.setattr(Culler, "in_view", lambda *args: abandoned.close() or in_view(*args))
+    waves = Chunks.waves
+    monkeypatch.setattr(Chunks, "waves", lambda *args: abandoned.close() or waves(*args))
     assert photograph([block(3, 0, (0.1, 9, 9), RED, z=-4)])[18, 32, 0] > 150
 
 
-def test_a_scene_may_have_more_textures_than_mujoco_has_materials():
+def test_a_scene_may_have_over_a_thousand_textures():
     tiles = [panel((-9, 9), -index / 1000, (-9, 9), np.full((2, 2, 3), (0, 0, 200), np.uint8)) for index in range(1100)]
     red, _, blue = photograph(placed(tiles[::-1], Pose(2, 0, np.pi / 2)))[18, 32]
     assert red == 0
