@@ -49,7 +49,7 @@ class _Layers(Graph):
         return self._weights[-1].name
 
     def dense(self, x: str, name: str, *, int8: bool = False) -> str:
-        return self.biased(self.linear(x, self.checkpoint[f"{name}.weight"], int8=int8), name)
+        return self.biased(self.linear(x, self.checkpoint[f"{name}.weight"], product="int8" if int8 else "fp32"), name)
 
     def biased(self, x: str, name: str) -> str:
         return self.op("Add", x, self.checkpoint[f"{name}.bias"]) if f"{name}.bias" in self.checkpoint else x
@@ -205,7 +205,7 @@ def _contract(graph: _Layers, hidden: str, name: str, *, int8: bool) -> str:
     if not int8:
         return graph.dense(hidden, name)
     peaks = graph.op("Add", graph.op("ReduceMax", graph.op("Abs", hidden), axes=[-1]), 1e-12)
-    product = graph.linear(graph.op("Div", hidden, peaks), graph.checkpoint[f"{name}.weight"], int8=True)
+    product = graph.linear(graph.op("Div", hidden, peaks), graph.checkpoint[f"{name}.weight"], product="int8")
     return graph.biased(graph.op("Mul", product, peaks), name)
 
 
