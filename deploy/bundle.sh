@@ -7,7 +7,7 @@ source "$here/common.sh"
 
 USAGE="Usage: bash deploy/bundle.sh DIR [OPTION]...
   --python COMMAND  a Python of the Jetson's version: python3.10 (the default) for JetPack 6, python3.12 for JetPack 7
-  --models DIR      holds detector/ and summarizer/ (the folder that \`navmcp export\` writes)
+  --models DIR      holds detector/, summarizer/ and classifier/ (the folder that \`navmcp export\` writes)
   --built DIR       a copy of another Jetson's /opt/navmcp/built, so that this one need not compile
   --index-url URL   the Python package index to use in place of pip's own"
 # Ubuntu 22.04's. Pip does not work out that a wheel for an older glibc also fits.
@@ -39,6 +39,12 @@ check() {
     for kind in detector summarizer; do
         [[ -f $models/$kind/manifest.json ]] || die "There is no $kind in $models. Run navmcp export $kind."
     done
+    kinds=("$models/detector" "$models/summarizer")
+    if [[ -f $models/classifier/manifest.json ]]; then
+        kinds+=("$models/classifier")
+    else
+        say "WARNING: there is no classifier in $models, so answers will be less accurate. Run navmcp export classifier."
+    fi
     [[ -z $built ]] || compgen -G "$built/*/*/complete" >/dev/null || die "$built holds no finished build."
 }
 
@@ -83,7 +89,7 @@ main() {
     for name in cyclonedds cyclonedds-python unitree_sdk2_python; do fetch_source "$name" >"$out/sources/$name.tar"; done
     [[ -z $built ]] || carry_builds
     say "Models and the installer"
-    cp --recursive --dereference "$models/detector" "$models/summarizer" "$out/models"
+    cp --recursive --dereference "${kinds[@]}" "$out/models"
     cp --recursive "$here" "$here/../systemd" "$out"
     cp "$here"/../firmware_config/*.rules "$out/firmware_config"
     echo "$version" >"$out/python-version"

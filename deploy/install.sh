@@ -211,10 +211,14 @@ export_as_service() {
 
 # Both ways compare contents rather than trust a stamp, so running the installer again mends a damaged model.
 install_models() {
-    local kind models=$cache/navmcp-edge/models
-    for kind in detector summarizer; do
-        if [[ -z $from ]]; then
+    local kind models=$cache/navmcp-edge/models without="Without one, the detector checks its own boxes."
+    for kind in detector summarizer classifier; do
+        if [[ -z $from && $kind == classifier ]]; then
+            export_as_service "$kind" || say "WARNING: no classifier was made. $without Mend the error and run this again."
+        elif [[ -z $from ]]; then
             export_as_service "$kind"
+        elif [[ $kind == classifier && ! -d $from/models/$kind ]]; then
+            say "WARNING: the bundle has no classifier. $without Run navmcp export classifier, then bundle.sh again."
         elif ! diff --recursive --brief "$from/models/$kind" "$models/$kind" >/dev/null 2>&1; then
             say "Copying the $kind"
             rm -rf "$models/$kind.new"

@@ -37,6 +37,14 @@ def load_models(settings: Settings) -> Models:
         return loader.submit(_load, settings).result()
 
 
+def without_classifier(error: ModelError) -> str:
+    """What to tell the user when the store's classifier cannot be used."""
+    return (
+        f"The detector is checking its own boxes, which is less accurate. {error} "
+        "With no network here, export it on another computer and copy its folder, or install from a new bundle."
+    )
+
+
 def _load(settings: Settings) -> Models:
     from navmcp_edge.models.detector import load_detector
     from navmcp_edge.models.summarizer import load_summarizer
@@ -65,7 +73,7 @@ def _classifier(chosen: ModelSettings, detector: Detector) -> tuple[Classifier, 
     except ModelError as error:
         if chosen.classifier:
             raise
-        note = f"The detector is checking its own boxes, which is less accurate. {error}"
+        note = without_classifier(error)
         _log.warning("%s", note)
         return DetectorClassifier(detector), (note,)
     return classifier, classifier.engine_notes

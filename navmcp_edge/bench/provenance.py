@@ -9,11 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from navmcp_edge.assembly.policies import robotnav_bundle
+from navmcp_edge.core.errors import ModelError
 from navmcp_edge.core.records import Json
 from navmcp_edge.core.settings import Settings
 from navmcp_edge.core.settings.profiles import merge
 from navmcp_edge.models.manifest import MANIFEST, read_manifest
-from navmcp_edge.models.store import chosen_model, sha256
+from navmcp_edge.models.store import check, chosen_model, sha256
 
 _UNRECORDED: Any = dict.fromkeys(("storage", "habitat", "judge", "service", "recording"), True)
 _UNRECORDED["models"] = {"threads"}
@@ -52,7 +53,8 @@ def model_hashes(settings: Settings) -> dict[str, str | None]:
         "planner": Path(planner.model).expanduser() if planner.kind == "local" and planner.model else None,
         "planner_projector": planner.projector if planner.kind == "local" else None,
     }
-    return {name: _hash(path) for name, path in paths.items() if path}
+    hashes = {name: _hash(path) for name, path in paths.items() if path}
+    return hashes | {"classifier": _classifier_hash(chosen_model(models, "classifier"))}
 
 
 def versions() -> dict[str, str]:
@@ -65,14 +67,24 @@ def versions() -> dict[str, str]:
     return found
 
 
+def _classifier_hash(folder: Path) -> str | None:
+    """Of its files and thresholds. None for a damaged one too, since the detector then served in its place."""
+    try:
+        thresholds = [sorted(variant.thresholds.items()) for variant in check(folder, "classifier").variants]
+    except ModelError:
+        return None
+    return hashlib.sha256(f"{_hash(folder)} {thresholds}".encode()).hexdigest()
+
+
 def _hash(path: Path) -> str | None:
     if path.is_file():
         return sha256(path)
     if not (path / MANIFEST).is_file():
         return None
-    # Loading checks each file against the manifest. Its sample outputs are left out: they vary with the processor.
+    # Loading checks each file against the manifest. What was computed at export varies with the processor.
     manifest = read_manifest(path)
     samples = {graph.reference for variant in manifest.variants for graph in variant.graphs.values()}
+    samples |= {variant.files["phrases"] for variant in manifest.variants if "phrases" in variant.files}
     lines = [f"{file.sha256}  {name}\n" for name, file in sorted(manifest.files.items()) if name not in samples]
     return hashlib.sha256("".join(lines).encode()).hexdigest()
 

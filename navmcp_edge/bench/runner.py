@@ -51,6 +51,8 @@ class Run:
         hashes = model_hashes(self.settings)
         with self.folder.updating(ABOUT) as about:
             earlier = about.get("models") if self.folder.records() else None
+            if earlier:  # A run begun by a release with no classifier may be finished by this one.
+                earlier = {"classifier": hashes["classifier"]} | earlier
             for name in (name for name in hashes if earlier and earlier.get(name) != hashes[name]):
                 raise BadInput(f"{self.folder.path} holds a run with another {name} model. Choose another --out.")
             about.update(models=hashes, versions=versions())

@@ -10,7 +10,7 @@ import numpy as np
 
 from navmcp_edge.core.errors import ModelError
 from navmcp_edge.core.perception import Query
-from navmcp_edge.core.ports import Detector, Summarizer, TextReader
+from navmcp_edge.core.ports import Classifier, Detector, Summarizer, TextReader
 from navmcp_edge.core.sensing import Image
 from navmcp_edge.perception.text.signs import spelling
 
@@ -32,6 +32,15 @@ def check_detector(detector: Detector) -> None:
         embeddings.append(patches.embeddings)
     if np.array_equal(embeddings[0], embeddings[1]):
         raise ModelError(f"The detector failed its self-test: it sees two different pictures as one. {_ADVICE}")
+
+
+def check_classifier(classifier: Classifier) -> None:
+    red, blue = (classifier.encode(_chair(colour)) for colour in _COLOURS.values())
+    logits = classifier.score(red, ["chair", "red chair"])  # The second is not among the phrases that come embedded.
+    if not (logits.shape == (2,) and all(np.isfinite(each).all() for each in (red, blue, logits))):
+        raise ModelError(f"The classifier failed its self-test: its embeddings or logits are not valid. {_ADVICE}")
+    if np.array_equal(red, blue):
+        raise ModelError(f"The classifier failed its self-test: it sees two different pictures as one. {_ADVICE}")
 
 
 def check_summarizer(summarizer: Summarizer) -> None:

@@ -19,7 +19,8 @@ def fetch_and_load_models(settings: Settings) -> Models:
     chosen = settings.models
     if None in (chosen.detector, chosen.summarizer):
         ensure_models(ModelStore(), ("detector", "summarizer"))
-    if chosen.classifier is None:
+    # A real robot can work without one, so it does not wait for a network: the hub's client has no time limit.
+    if chosen.classifier is None and not settings.hardware.robot:
         try:
             ensure_models(ModelStore(), ("classifier",))
         except ModelError as error:  # The detector can serve in its place.

@@ -56,6 +56,7 @@ def test_a_run_says_when_the_rules_planner_stood_in_for_the_model_under_test(nav
 
 
 def test_an_edited_episode_runs_again_but_never_with_other_models(navmcp, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     (tmp_path / "detector.onnx").write_text("abc")
     (tmp_path / "c.toml").write_text('[models]\ndetector = "detector.onnx"')
     run = ("bench", "run", tmp_path, "--out", tmp_path / "out", "--config", tmp_path / "c.toml", "--json")
@@ -70,6 +71,23 @@ def test_an_edited_episode_runs_again_but_never_with_other_models(navmcp, tmp_pa
     (tmp_path / "detector.onnx").write_text("retrained")
     code, _, err = navmcp(*run)
     assert (code, "another detector model" in err) == (2, True)
+
+
+def test_a_run_from_before_the_classifier_is_finished_and_compared_with_one(navmcp, tmp_path, monkeypatch):
+    run = ("bench", "run", tmp_path, "--out", tmp_path / "out")
+    monkeypatch.setattr(runner, "model_hashes", lambda _: {"detector": "aa"})
+    episode_file(tmp_path, a={"time_limit_s": 1})
+    navmcp(*run)
+    settings = json.loads((tmp_path / "out/settings.json").read_text())
+    del settings["models"]["classifier"]
+    (tmp_path / "out/settings.json").write_text(json.dumps(settings))
+    shutil.copytree(tmp_path / "out", tmp_path / "old")
+    for time_limit_s, classifier, code in ((2, "bb", 0), (3, "cc", 2)):
+        monkeypatch.setattr(runner, "model_hashes", lambda _, own=classifier: {"detector": "aa", "classifier": own})
+        episode_file(tmp_path, a={"time_limit_s": 1}, b={"time_limit_s": time_limit_s})
+        assert navmcp(*run)[0] == code
+    code, out, _ = navmcp("bench", "compare", tmp_path / "old", tmp_path / "out", "--json")
+    assert (code, json.loads(out)["episodes"]) == (0, 1)
 
 
 @pytest.mark.parametrize("left", [None, '{"mission": {', '{"editor": "mine"}'], ids=["deleted", "damaged", "foreign"])

@@ -65,6 +65,12 @@ def test_engines_are_built_at_install_and_a_failure_only_warns(jetson, source):
     assert load_settings(jetson.root / "etc/navmcp/navmcp.toml").models.engine == "tensorrt"
 
 
+def test_a_classifier_that_cannot_be_fetched_only_warns(jetson, source):
+    succeeds(done := jetson.install(source=source, FAIL_AT="export classifier"))
+    assert "no classifier was made" in done.stdout
+    assert jetson.called("systemctl enable")
+
+
 def test_it_installs_the_pins_that_the_package_expects_and_starts_nothing(jetson, source):
     succeeds(jetson.install("--index-url", "http://127.0.0.1/simple", source=source))
     needs = tomli.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
@@ -74,6 +80,7 @@ def test_it_installs_the_pins_that_the_package_expects_and_starts_nothing(jetson
     assert jetson.called(" -m pip ") == jetson.called(" -m pip ", "--index-url http://127.0.0.1/simple")
     assert jetson.called("usermod") == ["usermod --append --groups video navmcp"]
     assert jetson.called("setpriv --reuid=navmcp", "export summarizer")
+    assert jetson.called("setpriv --reuid=navmcp", "export classifier")
     assert [call.split()[1] for call in jetson.called("systemctl")] == ["daemon-reload", "enable", "try-restart"]
 
 

@@ -78,7 +78,8 @@ def laptop(tmp_path_factory):
         laptop.write(f"built/{BUILT}/{build}/complete", "")
     models = laptop.root / ".cache/navmcp-edge/models"
     export_detector(str(tiny_owlvit(folder / "owlvit")), models / "detector")
-    shutil.copytree(models / "detector", models / "summarizer")
+    for kind in ("summarizer", "classifier"):
+        shutil.copytree(models / "detector", models / kind)
     return laptop
 
 
@@ -132,6 +133,7 @@ def test_a_bundle_installs_with_no_network_and_its_package_finds_the_profiles(tm
     flip_a_bit(detector / "text.onnx")
     install()
     assert check(detector, "detector")
+    assert check(detector.with_name("classifier"))
 
 
 def test_the_bundle_asks_for_aarch64_wheels_of_all_but_what_is_compiled(laptop, made):
@@ -148,14 +150,18 @@ def test_the_bundle_never_goes_into_a_folder_that_holds_something(laptop, made):
     assert not (laptop.root / "new").exists()
 
 
-def test_without_carried_builds_it_compiles_the_bundles_sources(tmp_path, laptop, bundle):
+def test_without_carried_builds_or_a_classifier_it_compiles_the_bundles_sources(tmp_path, laptop, bundle):
     jetson = Jetson(tmp_path)
     shutil.rmtree(bundle / "built")
+    shutil.rmtree(bundle / "models/classifier")
     sums = (bundle / "SHA256SUMS").read_text().splitlines(keepends=True)
-    (bundle / "SHA256SUMS").write_text("".join(line for line in sums if " built/" not in line))
+    (bundle / "SHA256SUMS").write_text(
+        "".join(line for line in sums if " built/" not in line and "classifier" not in line)
+    )
     assert "Missing system packages: build-essential" in jetson.install("--from", bundle, source=bundle).stderr
     (bundle / "debs").mkdir()
-    assert jetson.install("--from", bundle, source=bundle).returncode == 0
+    done = jetson.install("--from", bundle, source=bundle)
+    assert (done.returncode, "has no classifier" in done.stdout + done.stderr) == (0, True)
     assert len(jetson.called("pip wheel")) == len(BUILDS)
     assert jetson.called(" -m pip ") == jetson.called(" -m pip ", "--no-index")
     assert not [call for call in jetson.calls if call.startswith(("git", "apt-get"))]

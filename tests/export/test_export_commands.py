@@ -10,7 +10,7 @@ from typer.testing import CliRunner
 from navmcp_edge.core.errors import BadInput, ModelError
 from navmcp_edge.interfaces.cli.export import export_app
 from navmcp_edge.models.store import ModelStore, check
-from tests.support.checkpoints import flip_a_bit, tiny_owlvit, tiny_smolvlm
+from tests.support.checkpoints import flip_a_bit, tiny_owlvit, tiny_siglip, tiny_smolvlm
 
 
 @pytest.fixture(autouse=True)
@@ -36,7 +36,9 @@ def contents(folder):
     return {path.name: path.read_bytes() for path in folder.iterdir()}
 
 
-@pytest.mark.parametrize(("kind", "make"), [("detector", tiny_owlvit), ("summarizer", tiny_smolvlm)])
+@pytest.mark.parametrize(
+    ("kind", "make"), [("detector", tiny_owlvit), ("summarizer", tiny_smolvlm), ("classifier", tiny_siglip)]
+)
 def test_a_bundle_goes_to_the_store_and_is_then_left_alone(tmp_path, kind, make):
     source, folder = make(tmp_path / "source"), ModelStore().folder(kind)
     assert "Exported" in export(kind, "--source", source)
@@ -159,22 +161,33 @@ def test_neither_export_nor_use_imports_torch_and_use_is_silent_and_opens_no_soc
     script = """
 import sys, numpy
 from navmcp_edge.core.perception import Query
+from navmcp_edge.models.classifier import load_classifier
 from navmcp_edge.models.detector import load_detector
 from navmcp_edge.models.store import ModelStore
 from navmcp_edge.models.summarizer import load_summarizer
-from navmcp_export import export_detector, export_summarizer
+from navmcp_export import export_classifier, export_detector, export_summarizer
 
 store, picture = ModelStore(), numpy.zeros((36, 64, 3), numpy.uint8)
 export_detector(sys.argv[1], store.detector_dir)
 export_summarizer(sys.argv[2], store.summarizer_dir)
+export_classifier(sys.argv[3], store.folder("classifier"))
 print("exported", file=sys.stderr)
 sys.addaudithook(lambda event, _: event.startswith("socket.") and print(event))
 detector = load_detector(store.detector_dir, threads=1)
 detector.score(detector.encode(picture), ["sofa"])
+classifier = load_classifier(store.folder("classifier"), threads=1)
+classifier.score(classifier.encode(picture), ["sofa", "green sofa"])
 load_summarizer(store.summarizer_dir, threads=1).read(picture, [Query("What?")])
 print(sorted({"torch", "transformers"} & set(sys.modules)))
 """
-    command = [sys.executable, "-c", script, source, tiny_smolvlm(tmp_path / "smolvlm")]
+    command = [
+        sys.executable,
+        "-c",
+        script,
+        source,
+        tiny_smolvlm(tmp_path / "smolvlm"),
+        tiny_siglip(tmp_path / "siglip"),
+    ]
     run = subprocess.run(command, capture_output=True, text=True, check=True)
     assert run.stdout == "[]\n"
     assert run.stderr.endswith("exported\n")

@@ -6,25 +6,22 @@ import numpy as np
 import PIL.Image
 import pytest
 import skimage.data
-from navmcp_export import export_classifier, export_detector, export_summarizer
+from navmcp_export import export_detector, export_summarizer
 from navmcp_export.checkpoint import open_checkpoint
 from navmcp_export.defaults import ensure_models
 from tokenizers import Tokenizer
 
 from navmcp_edge.core.perception import YES_NO, Query
-from navmcp_edge.models.classifier import load_classifier
 from navmcp_edge.models.detector import load_detector
 from navmcp_edge.models.onnx_engine import OnnxEngine
 from navmcp_edge.models.store import DEFAULT_SOURCES, ModelStore
 from navmcp_edge.models.summarizer import load_summarizer
-from tests.support.checkpoints import noise, tiny_owlvit, tiny_siglip, tiny_smolvlm
+from tests.support.checkpoints import noise, tiny_owlvit, tiny_smolvlm
 
 torch = pytest.importorskip("torch", reason="parity needs torch: pip install 'navmcp-edge[parity]'")
 transformers = pytest.importorskip("transformers", reason="parity needs transformers")
 
 LABELS = ["Human Face", "rocket", "flag", "helmet", "sofa"]
-PHRASES = [*LABELS, "warehouse", "TV set", "child's 2 café chairs!", "very " * 70 + "long"]
-"""Some come embedded in a classifier's bundle and some go through its text tower."""
 
 
 def normalised(checkpoint, picture):
@@ -49,16 +46,6 @@ def whole_canvas_detections(bundle, picture):
     detector._settings.max_patches = detector._settings.grid**2  # transformers knows no other layout.
     patches = detector.encode(picture)
     return detector.score(patches, LABELS), patches.boxes
-
-
-def reference_logits(checkpoint, picture, labels):
-    model = transformers.SiglipModel.from_pretrained(checkpoint)
-    tokenizer = transformers.GemmaTokenizer.from_pretrained(checkpoint, add_bos_token=False, add_eos_token=True)
-    prompts = [f"a photo of a {label}".lower() for label in labels]
-    text = tokenizer(prompts, padding="max_length", padding_side="right", truncation=True, max_length=64)
-    pixels = transformers.SiglipImageProcessorPil.from_pretrained(checkpoint)(picture, return_tensors="pt")
-    with torch.no_grad():
-        return model(input_ids=torch.tensor(text.input_ids), **pixels).logits_per_image[0].numpy()
 
 
 def reference_likelihoods(checkpoint, picture, question):
@@ -91,16 +78,6 @@ def test_tiny_detector_matches_transformers(tmp_path, precision, tolerance):
     np.testing.assert_allclose(boxes, expected_boxes, atol=tolerance)
 
 
-@pytest.mark.parametrize(("precision", "tolerance"), [("fp32", 3e-3), ("int8", 0.07)])
-def test_tiny_classifier_matches_transformers(tmp_path, precision, tolerance):
-    checkpoint, picture = tiny_siglip(tmp_path / "checkpoint"), skimage.data.astronaut()[:200, :300]
-    export_classifier(str(checkpoint), tmp_path / "out", precision=precision)
-    classifier = load_classifier(tmp_path / "out", threads=1)
-    expected = reference_logits(checkpoint, picture, PHRASES)
-    assert np.ptp(expected) > 10 * tolerance
-    np.testing.assert_allclose(classifier.score(classifier.encode(picture), PHRASES), expected, atol=tolerance)
-
-
 @pytest.mark.parametrize(("precision", "tolerance"), [("f16", 0.02), ("q8_0", 0.2)])
 def test_tiny_summarizer_matches_transformers(tmp_path, precision, tolerance):
     checkpoint, picture = tiny_smolvlm(tmp_path / "checkpoint"), noise(90, 160)
@@ -125,7 +102,7 @@ def default_pair(kind):
     ensure_models(store)
     if (source := store.check(store.folder(kind)).source.name) != DEFAULT_SOURCES[kind]:
         pytest.skip(f"the store's {kind} is {source}, not the default")
-    return open_checkpoint(source, ("owlvit", "siglip", "smolvlm")).folder, store.folder(kind)
+    return open_checkpoint(source, ("owlvit", "smolvlm")).folder, store.folder(kind)
 
 
 @pytest.mark.models
@@ -154,15 +131,6 @@ def test_default_detector_reads_labels_as_transformers_does():
             embedding = model.text_projection(model.text_model(expected).pooler_output)[0]
         exported = text.run({"tokens": expected[0].numpy()})["embedding"][0]
         np.testing.assert_allclose(exported, (embedding / embedding.norm()).numpy(), atol=1e-3)
-
-
-@pytest.mark.models
-def test_default_classifier_weighs_words_as_transformers_does():
-    checkpoint, bundle = default_pair("classifier")
-    picture, classifier = skimage.data.astronaut()[:400], load_classifier(bundle, threads=2)
-    expected = reference_logits(checkpoint, picture, PHRASES)
-    assert np.ptp(expected) > 8
-    np.testing.assert_allclose(classifier.score(classifier.encode(picture), PHRASES), expected, atol=0.8)
 
 
 @pytest.mark.models

@@ -14,7 +14,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from navmcp_export import export_detector
+from navmcp_export import export_classifier, export_detector
 
 from navmcp_edge.core.errors import NavmcpError
 from navmcp_edge.core.geometry import STILL, Pose
@@ -27,14 +27,14 @@ from navmcp_edge.interfaces.doctor.examination import examine
 from navmcp_edge.interfaces.doctor.findings import Finding, apart, attempt
 from navmcp_edge.models import summarizer
 from navmcp_edge.robot.realsense import NOT_FOUND
-from tests.support.checkpoints import tiny_owlvit
+from tests.support.checkpoints import tiny_owlvit, tiny_siglip
 from tests.support.jetson import Jetson
 
 STANDING = RobotState(0.0, Pose(), STILL, "test", battery_percent=80.0)
 SETTINGS = """profiles = ["orin-nx-16gb", "go2", "d435i-nose"]
 hardware.go2.subnet = "127.0.0.0/8"
 storage.state_dir = "state"
-models = {{detector = "{}", summarizer = "absent", threads = 1, engine = "cpu"}}
+models = {{detector = "{}", classifier = "{}", summarizer = "absent", threads = 1, engine = "cpu"}}
 """
 UNIT = "printf 'LoadState={}\\nUnitFileState={}\\nActiveState={}\\nExecMainStatus={}\\n'"
 
@@ -69,6 +69,7 @@ def refuse(message):
 def detector(tmp_path_factory):
     folder = tmp_path_factory.mktemp("models")
     export_detector(str(tiny_owlvit(folder / "source")), folder / "detector")
+    export_classifier(str(tiny_siglip(folder / "siglip")), folder / "classifier")
     return folder / "detector"
 
 
@@ -81,7 +82,7 @@ def jetson(tmp_path, monkeypatch, detector):
     jetson.write("proc/net/unix", "")
     for name, text in {"idVendor": "8086", "product": "Intel(R) RealSense(TM) 435i", "speed": "5000"}.items():
         jetson.write(f"sys/bus/usb/devices/2-1/{name}", text)
-    file = jetson.write("navmcp.toml", SETTINGS.format(detector))
+    file = jetson.write("navmcp.toml", SETTINGS.format(detector, detector.with_name("classifier")))
     for name, value in jetson.environment.items():
         monkeypatch.setenv(name, value)
     monkeypatch.setattr(inference, "gpu", lambda: Finding("ok", ""))
@@ -112,6 +113,15 @@ def test_a_step_down_from_tensorrt_is_a_warning_with_its_reason(jetson):
     file.write_text(file.read_text().replace('engine = "cpu"', 'engine = "tensorrt"'))
     found = jetson.examine()["detector"]
     assert (found.status, "tensorrt" in found.detail.lower()) == ("warning", True)
+
+
+def test_a_missing_classifier_is_a_warning_unless_the_settings_name_it(jetson, detector, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(jetson.root / "cache"))
+    jetson.write("navmcp.toml", SETTINGS.replace('classifier = "{}", ', "").format(detector))
+    assert amiss(findings := jetson.examine()) == {"classifier": "warning"}
+    assert "navmcp export classifier" in findings["classifier"].detail
+    jetson.write("navmcp.toml", SETTINGS.format(detector, "absent"))
+    assert amiss(jetson.examine()) == {"classifier": "failed", "model_memory": "skipped"}
 
 
 def test_many_faults_at_once_are_each_found_with_their_remedy(jetson, monkeypatch):
@@ -220,7 +230,8 @@ def test_a_missing_cuda_driver_says_what_to_install(monkeypatch, tmp_path):
     assert "nvidia-jetpack" in inference.gpu().detail
 
 
-def test_on_a_laptop_the_command_checks_the_simulator_and_fails_for_a_missing_model(tmp_path, detector):
+def test_on_a_laptop_the_command_checks_the_simulator_and_fails_for_a_missing_model(tmp_path, detector, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     (tmp_path / "navmcp.toml").write_text(f'models = {{detector = "{detector}", summarizer = "absent"}}')
     options = ["--json", "--config", tmp_path / "navmcp.toml", "--state-dir", tmp_path]
     done = subprocess.run([Path(sys.executable).with_name("navmcp"), "doctor", *options], capture_output=True)

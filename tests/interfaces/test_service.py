@@ -16,7 +16,7 @@ from PIL import Image
 from navmcp_edge.core.perception import Reply
 from navmcp_edge.core.settings import Settings
 from navmcp_edge.interfaces import startup
-from navmcp_edge.interfaces.selftest import check_detector, check_summarizer
+from navmcp_edge.interfaces.selftest import check_classifier, check_detector, check_summarizer
 from navmcp_edge.runtime.mission_queue import MissionQueue
 from tests.support.command import navmcp
 from tests.support.mcp_client import Planner, cancel
@@ -212,4 +212,5 @@ def test_a_service_whose_model_is_blind_never_reports_ready(tmp_path, capsys, mo
 def test_the_real_models_pass_the_self_test():
     models = startup.fetch_and_load_models(Settings())
     check_detector(models.detector)
+    check_classifier(models.classifier)
     check_summarizer(models.summarizer)

@@ -6,15 +6,16 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import onnxruntime
 import pytest
-from navmcp_export import export_detector
+from navmcp_export import export_classifier, export_detector
 
 from navmcp_edge.core.errors import ModelError
+from navmcp_edge.models.classifier import load_classifier
 from navmcp_edge.models.cuda_device import Stream
 from navmcp_edge.models.detector import load_detector
 from navmcp_edge.models.graphs import gpu_graph
 from navmcp_edge.models.store import check
 from navmcp_edge.models.tensorrt_build import build_engine
-from tests.support.checkpoints import noise, tiny_owlvit
+from tests.support.checkpoints import noise, tiny_owlvit, tiny_siglip
 from tests.support.cuda import real_gpu
 from tests.support.tensorrt import VERSIONS, stand_in
 
@@ -64,6 +65,24 @@ def test_cuda_carries_the_detector_through_a_stand_in_tensorrt(gpu, bundle, monk
     monkeypatch.setitem(sys.modules, "tensorrt", stand_in(version, gpu.driver))
     assert build_engine(gpu_graph(bundle, check(bundle), "image"))
     assert_detects_as_the_cpu_does(bundle, "tensorrt")
+
+
+@pytest.mark.parametrize("runner", [*VERSIONS, "tensorrt", "onnxruntime-gpu"])
+def test_the_classifier_encodes_as_the_cpu_does(gpu, tmp_path, monkeypatch, runner):
+    """A version stands for the stand-in TensorRT, on real CUDA."""
+    if runner in VERSIONS:
+        monkeypatch.setitem(sys.modules, "tensorrt", stand_in(runner, gpu.driver))
+    elif runner == "tensorrt":
+        pytest.importorskip("tensorrt", reason="needs TensorRT")
+    elif "CUDAExecutionProvider" not in onnxruntime.get_available_providers():
+        pytest.skip("needs onnxruntime-gpu")
+    engine, folder = "tensorrt" if runner in VERSIONS else runner, tmp_path / "classifier"
+    export_classifier(str(tiny_siglip(tmp_path / "source")), folder, precision="fp32", gpu=True)
+    if engine == "tensorrt":
+        assert build_engine(gpu_graph(folder, check(folder), "image"))
+    classifier, peer = (load_classifier(folder, threads=1, engine=each) for each in (engine, "cpu"))
+    assert (classifier.engine, classifier.engine_notes) == (engine, ())
+    np.testing.assert_allclose(classifier.encode(noise(36, 64)), peer.encode(noise(36, 64)), atol=0.01)
 
 
 def test_tensorrt_builds_and_runs_the_detector(bundle):

@@ -12,22 +12,23 @@ import numpy as np
 import onnx
 import onnxruntime
 import pytest
-from navmcp_export import export_detector
+from navmcp_export import export_classifier, export_detector
 from typer.testing import CliRunner
 
 from navmcp_edge.core.errors import ModelError
 from navmcp_edge.core.settings import load_settings
 from navmcp_edge.interfaces.cli.export import export_app
+from navmcp_edge.models.classifier import load_classifier
 from navmcp_edge.models.detector import load_detector
 from navmcp_edge.models.engine_cache import cache_folder, engine_file
 from navmcp_edge.models.graphs import cpu_graph, gpu_graph, gpu_graphs, read_cases, worst_error
 from navmcp_edge.models.manifest import write_manifest
 from navmcp_edge.models.onnx_engine import OnnxEngine
 from navmcp_edge.models.robotnav import load_robotnav
-from navmcp_edge.models.store import check
+from navmcp_edge.models.store import ModelStore, check
 from navmcp_edge.models.tensorrt_build import build_engine
 from navmcp_edge.models.tensorrt_engine import open_tensorrt
-from tests.support.checkpoints import flip_a_bit, noise, tiny_owlvit
+from tests.support.checkpoints import flip_a_bit, noise, tiny_owlvit, tiny_siglip
 from tests.support.cuda import Driver
 from tests.support.tensorrt import VERSIONS, parser_errors, stand_in
 
@@ -62,7 +63,8 @@ def graph(bundle):
 
 
 @pytest.fixture(autouse=True)
-def no_gpu(monkeypatch):
+def no_gpu(monkeypatch, tmp_path):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     monkeypatch.setitem(sys.modules, "tensorrt", None)
     monkeypatch.setattr(onnxruntime, "get_available_providers", lambda: ["CPUExecutionProvider"])
 
@@ -160,6 +162,17 @@ def test_without_an_fp16_graph_only_the_fp32_image_tower_is_offered_to_a_gpu(exp
     export_detector(str(exported.parent / "source"), tmp_path / "full", precision="fp32")
     (graph,) = gpu_graphs(tmp_path / "full", check(tmp_path / "full"))
     assert (graph.path.name, parser_errors(graph.path)) == ("image.fp32.onnx", [])
+
+
+@pytest.mark.parametrize("trt", VERSIONS[:1], indirect=True)
+def test_the_command_builds_the_stores_classifier_once_that_has_a_graph_for_a_gpu(bundle, trt, tmp_path):
+    (config := tmp_path / "robot.toml").write_text('models.detector = "detector"')
+    source, folder = str(tiny_siglip(tmp_path / "siglip")), ModelStore().folder("classifier")
+    for gpu, builds in ((False, 1), (True, 2)):
+        export_classifier(source, folder, gpu=gpu)
+        done = CliRunner().invoke(export_app, ["engines", "--config", str(config)], catch_exceptions=False)
+        assert (len(trt.builds), "run `navmcp export classifier`" in done.stderr) == (builds, not gpu)
+    assert load_classifier(folder, threads=1, engine="tensorrt").engine == "tensorrt"
 
 
 @pytest.mark.parametrize("trt", VERSIONS[:1], indirect=True)

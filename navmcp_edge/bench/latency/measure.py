@@ -26,7 +26,17 @@ from navmcp_edge.navigation.executor import SemanticExecutor
 from navmcp_edge.runtime.lanes import ThreadLanes
 from navmcp_edge.runtime.parts import Parts
 
-STAGES = ("scan", "map", "survey", "guard_update", "guard_tick", "detector", "summarizer", "ledger_commit")
+STAGES = (
+    "scan",
+    "map",
+    "survey",
+    "guard_update",
+    "guard_tick",
+    "detector",
+    "classifier",
+    "summarizer",
+    "ledger_commit",
+)
 
 
 def measure(settings: Settings, models: Models, board: Board, seconds: float, say: Callable[[str], None]) -> Json:
@@ -34,7 +44,12 @@ def measure(settings: Settings, models: Models, board: Board, seconds: float, sa
     described = board.describe()
     with open_policy(settings) if settings.mission.executor == "robotnav" else nullcontext() as policy:
         timings = asyncio.run(_run(settings, models, policy, board, seconds, say))
-    timed = {"detector": models.detector, "summarizer": models.summarizer, "policy": policy}
+    timed = {
+        "detector": models.detector,
+        "summarizer": models.summarizer,
+        "classifier": models.classifier,
+        "policy": policy,
+    }
     return {
         "schema": 1,
         "seconds": seconds,

@@ -21,6 +21,7 @@ from navmcp_edge.core.ports import LaneName
 from navmcp_edge.core.records import Sighting
 from navmcp_edge.core.result import Brief
 from navmcp_edge.core.storage import Shot
+from navmcp_edge.core.vocabulary import PHRASES
 from navmcp_edge.mapping.range_scan import scan_depth
 from navmcp_edge.perception.semantic_map import SemanticMap
 from navmcp_edge.perception.sightings import Cloud, find_sightings, score_labels
@@ -40,6 +41,14 @@ _SETTLE_S = 3.0
 """For the body to reach floor that the guard has seen. Until then it is sent no commands."""
 _IDLE_SHARE, _UNLOADED_SHARE = 1 / 2, 1 / 6
 """Of the time spent under load."""
+_LANES: dict[str, LaneName] = {
+    "detector": "detector",
+    "classifier": "detector",
+    "summarizer": "summarizer",
+    "policy": "policy",
+    "ledger_commit": "ledger",
+}
+"""By stage."""
 
 Samples = defaultdict[str, list[float]]
 
@@ -66,7 +75,11 @@ class Workload:
         self._mission = parts.ledger.open_mission(Brief(understand("Is there a sofa?", ()), 1.0, EPOCH, EPOCH))
         self._sightings: tuple[Sighting, ...] = ()
         self._watts: list[dict[str, float]] = []
-        self._models: dict[LaneName, Callable[[], object]] = {"detector": self._detect, "summarizer": self._read}
+        self._models: dict[str, Callable[[], object]] = {
+            "detector": self._detect,
+            "classifier": self._classify,
+            "summarizer": self._read,
+        }
         if (policy := parts.policy) is not None:
             self._models["policy"] = lambda: policy.propose(treadmill.view().rgb, "find the sofa")
 
@@ -82,28 +95,32 @@ class Workload:
                 await self._during(_SETTLE_S)
                 unloaded = await self._during(seconds * _UNLOADED_SHARE)
                 say(f"Control with every model busy, for {seconds:.0f} s")
-                busy = [partial(self._keep_doing, lane, job, _STEP_S) for lane, job in self._models.items()]
+                busy = [partial(self._keep_doing, stage, job, _STEP_S) for stage, job in self._models.items()]
                 loaded = await self._during(seconds, self._sample_power, *busy)
         finally:
             self._parts.summarizer.interrupt()
-        for lane in self._models:  # Whatever is timed next must have the computer to itself.
-            await self._parts.lanes.run(lane, lambda: None)
+        for stage in self._models:  # Whatever is timed next must have the computer to itself.
+            await self._parts.lanes.run(_LANES[stage], lambda: None)
         unloaded.update(alone)
         return Timings(idle_late_s, unloaded, loaded, idle_w, self._watts)
 
     async def _each_model_alone(self, seconds: float) -> Samples:
         await self._parts.lanes.run("detector", self._detect)  # Its first call embeds the labels.
-        for lane, job in self._models.items():
+        for stage, job in self._models.items():
             until_t = self._probe.clock() + seconds
-            await self._timed(lane, job)
+            await self._timed(stage, job)
             while self._probe.clock() < until_t:
-                await self._timed(lane, job)
+                await self._timed(stage, job)
                 await asyncio.sleep(_STEP_S)
         return self._probe.take()
 
     async def _during(self, seconds: float, *extra: Callable[[], Awaitable[None]]) -> Samples:
         self._probe.take()
-        work = (self._steer(), self._keep_doing("ledger", self._commit, _COMMIT_S), *(start() for start in extra))
+        work = (
+            self._steer(),
+            self._keep_doing("ledger_commit", self._commit, _COMMIT_S),
+            *(start() for start in extra),
+        )
         tasks = [asyncio.ensure_future(each) for each in work]
         try:
             failed, _ = await asyncio.wait(tasks, timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
@@ -125,13 +142,13 @@ class Workload:
                 await self._parts.lanes.run("executor", segment)
             await asyncio.sleep(_STEP_S)
 
-    async def _keep_doing(self, lane: LaneName, job: Callable[[], Any], pause_s: float) -> None:
+    async def _keep_doing(self, stage: str, job: Callable[[], Any], pause_s: float) -> None:
         while True:
-            await self._timed(lane, job)
+            await self._timed(stage, job)
             await asyncio.sleep(pause_s)
 
-    async def _timed(self, lane: LaneName, job: Callable[[], Any]) -> None:
-        await self._parts.lanes.run(lane, partial(self._probe.time, "ledger_commit" if lane == "ledger" else lane, job))
+    async def _timed(self, stage: str, job: Callable[[], Any]) -> None:
+        await self._parts.lanes.run(_LANES[stage], partial(self._probe.time, stage, job))
 
     async def _sample_power(self) -> None:
         while True:
@@ -144,6 +161,10 @@ class Workload:
         patches = detector.encode(view.rgb)
         scores = score_labels(detector, patches, labels)
         self._sightings = tuple(find_sightings(patches, scores, labels, (), detector.threshold, Cloud.of(view)))
+
+    def _classify(self) -> None:
+        classifier = self._parts.classifier
+        classifier.score(classifier.encode(self._treadmill.view().rgb), PHRASES)
 
     def _read(self) -> None:
         self._parts.summarizer.read(self._treadmill.view().rgb, QUESTIONS)

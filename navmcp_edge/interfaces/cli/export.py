@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from navmcp_edge.core.errors import NavmcpError
+from navmcp_edge.core.errors import ModelError, NavmcpError
 from navmcp_edge.core.settings import Settings
 from navmcp_edge.interfaces.cli.options import with_settings
 from navmcp_edge.models.store import DEFAULT_SOURCES, ModelStore, check, chosen_model
@@ -97,8 +98,20 @@ def engines(
     from navmcp_edge.models.graphs import gpu_graphs
     from navmcp_edge.models.tensorrt_build import build_engine
 
-    chosen = (chosen_model(settings.models, "detector"), robotnav_bundle(settings))
-    for folder in bundles or filter(None, chosen):
+    def chosen() -> Iterator[Path | None]:
+        yield chosen_model(settings.models, "detector")
+        yield robotnav_bundle(settings)
+        folder = chosen_model(settings.models, "classifier")
+        try:
+            gpu_graphs(folder, check(folder, "classifier"))
+        except ModelError as error:
+            if settings.models.classifier:
+                raise
+            typer.echo(f"No engine is built for the classifier. {error}", err=True)
+        else:
+            yield folder
+
+    for folder in bundles or filter(None, chosen()):
         for graph in gpu_graphs(folder, check(folder)):
             typer.echo(f"Preparing {graph.path}; a build takes minutes.", err=True)
             built = build_engine(graph, force=force)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from datetime import datetime
 from functools import partial
 from pathlib import Path
@@ -19,7 +19,7 @@ PROBE_LIMIT_S = 45.0
 """The camera's library alone can block for 15 s."""
 MODEL_LIMIT_S = 180.0
 
-_MODEL_CHECKS = ("detector", "summarizer", "model_memory")
+_MODEL_CHECKS = ("detector", "summarizer", "classifier", "model_memory")
 _BODY_CHECKS = ("network", "sdk", "dds", "posture", "battery")
 _CAMERA_CHECKS = ("usb", "camera", "mount")
 _NO_JETSON = "This is not a Jetson."
@@ -87,8 +87,13 @@ def _computer(computer: Computer, settings: Settings | None, *, held: bool) -> F
 
 def _models(settings: Settings, *, held: bool) -> Findings:
     trials = []
-    kind: Kind
-    for kind, trial in (("detector", inference.try_detector), ("summarizer", inference.try_summarizer)):
+    tries: dict[Kind, Callable[[Settings], inference.Trial]] = {
+        "detector": inference.try_detector,
+        "summarizer": inference.try_summarizer,
+    }
+    if not (absent := inference.absent_classifier(settings)):
+        tries["classifier"] = inference.try_classifier
+    for kind, trial in tries.items():
         # A second copy of the models could starve a robot that is walking.
         work = partial(inference.whole, settings, kind) if held else partial(trial, settings)
         outcome: inference.Trial | Finding = apart(work, MODEL_LIMIT_S, inference.MODEL_REMEDY)
@@ -96,10 +101,12 @@ def _models(settings: Settings, *, held: bool) -> Findings:
             trials.append(outcome)
             outcome = outcome.finding
         yield kind, outcome
-    if len(trials) == 2:
+    if absent:
+        yield "classifier", absent
+    if len(trials) == len(tries):
         yield "model_memory", inference.within_budget(trials, settings.board.memory_budget_gb)
     else:
-        yield from _skip(_HELD if held else "Both models must run first.", "model_memory")
+        yield from _skip(_HELD if held else "The models must run first.", "model_memory")
 
 
 def _robot(computer: Computer, settings: Settings, *, held: bool) -> Findings:

@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from navmcp_edge.core.errors import NavmcpError
+from navmcp_edge.core.errors import ModelError, NavmcpError
 from navmcp_edge.core.settings import Settings
 from navmcp_edge.interfaces.doctor.findings import GB, Finding
 from navmcp_edge.models.manifest import Kind
@@ -93,6 +93,28 @@ def try_summarizer(settings: Settings) -> Trial:
         projector=settings.models.projector,
     )
     return _trial(f"llama.cpp on the {'GPU' if _offloads() else 'CPU'}", lambda: check_summarizer(summarizer))
+
+
+def try_classifier(settings: Settings) -> Trial:
+    from navmcp_edge.interfaces.selftest import check_classifier
+    from navmcp_edge.models.classifier import load_classifier
+
+    classifier = load_classifier(
+        chosen_model(settings.models, "classifier"), threads=settings.models.threads, engine=settings.models.engine
+    )
+    return _trial(classifier.engine, lambda: check_classifier(classifier), classifier.engine_notes)
+
+
+def absent_classifier(settings: Settings) -> Finding | None:
+    """A warning if the store's classifier is missing or damaged, since the robot answers without it."""
+    from navmcp_edge.assembly.models import without_classifier
+
+    if settings.models.classifier is None:
+        try:
+            check(chosen_model(settings.models, "classifier"), "classifier")
+        except ModelError as error:
+            return Finding("warning", without_classifier(error))
+    return None
 
 
 def within_budget(trials: list[Trial], budget_gb: float) -> Finding:

@@ -13,7 +13,7 @@ from navmcp_edge.assembly import Assembly, assemble
 from navmcp_edge.core.errors import BadInput
 from navmcp_edge.core.settings import Settings
 from navmcp_edge.interfaces import startup
-from navmcp_edge.interfaces.selftest import check_detector, check_reader, check_summarizer
+from navmcp_edge.interfaces.selftest import check_classifier, check_detector, check_reader, check_summarizer
 from navmcp_edge.interfaces.service.app import WebServer, bind, cannot_listen
 from navmcp_edge.interfaces.service.status import headline
 from navmcp_edge.interfaces.tokens import read_token
@@ -49,6 +49,7 @@ def serve(settings: Settings) -> None:
 async def _run(built: Assembly, listener: socket.socket, token: str | None, notifier: Notifier) -> None:
     parts = built.parts
     await parts.lanes.run("detector", partial(check_detector, parts.detector))
+    await parts.lanes.run("detector", partial(check_classifier, parts.classifier))
     await parts.lanes.run("summarizer", partial(check_summarizer, parts.summarizer))
     if parts.reader:  # This also loads it, which would otherwise hold up the first mission that reads.
         await parts.lanes.run("reader", partial(check_reader, parts.reader))

@@ -45,12 +45,14 @@ def image_graph(checkpoint: Checkpoint, *, int8: bool) -> tuple[Graph, tuple[str
 def _pool(tower: Tower, x: str) -> str:
     """Attention with one learned query, which is folded into the keys' weights. Values are projected once mixed."""
     graph, checkpoint, name = tower.graph, tower.checkpoint, f"{_VISION}.head.attention"
-    probe = checkpoint[f"{_VISION}.head.probe"].ravel()
+    # In double precision, so that every processor rounds to the same graph, and so to the same hash.
+    probe = checkpoint[f"{_VISION}.head.probe"].ravel().astype(np.float64)
     queries, keys, values = checkpoint[f"{name}.in_proj_weight"].reshape(3, tower.heads, -1, len(probe))
     # The keys' bias adds the same to every token's logit, so the softmax drops it.
     query_bias, _, value_bias = checkpoint[f"{name}.in_proj_bias"].reshape(3, tower.heads, -1)
-    query = (queries @ probe + query_bias) / np.float32(math.sqrt(query_bias.shape[1]))
-    logits = graph.op("Transpose", graph.linear(x, np.einsum("hd,hdw->hw", query, keys)), perm=[1, 0])
+    query = (queries @ probe + query_bias) / math.sqrt(query_bias.shape[1])
+    folded = np.einsum("hd,hdw->hw", query, keys).astype(np.float32)
+    logits = graph.op("Transpose", graph.linear(x, folded), perm=[1, 0])
     mixed = graph.op("MatMul", graph.op("Softmax", logits, axis=-1), x)
     by_head = graph.op("MatMul", graph.op("Reshape", mixed, ints(tower.heads, 1, -1)), values.swapaxes(1, 2))
     joined = graph.op("Add", graph.op("Reshape", by_head, ints(1, -1)), value_bias.ravel())
