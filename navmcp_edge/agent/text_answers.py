@@ -28,6 +28,7 @@ from navmcp_edge.perception.text.place_names import (
     says,
     spoken_room,
 )
+from navmcp_edge.perception.text.room_numbers import same_number
 from navmcp_edge.perception.text.signs import Line, Sign, spelling
 
 _SOMETIMES = re.compile(
@@ -112,12 +113,14 @@ def _codes(signs: Sequence[Sign], text_target: TextTarget) -> list[TextAnswer]:
         c
         for sign in signs
         for c in codes_on(sign, text_target.words)
-        if c.line.distinct_readings and plain(c.text) not in own
+        if c.line.distinct_readings and not any(same_number(plain(c.text), number) for number in own)
     ]
     # With no word beside it, only its place can say that it is the code asked for.
     codes = [code for code in codes if code.fit or text_target.room or text_target.on or text_target.door]
     best = [code for code in codes if code.fit == max(other.fit for other in codes)]
-    if len({spelling(code.text) for code in best}) > 1:
+    # Anyone can put up a notice with a better label, so one sign does not outrank another that shows a code.
+    rivals = [c for c in codes if c.line.agreed and all(c.sign is not other.sign for other in best)]
+    if len({spelling(code.text) for code in (*best, *rivals)}) > 1:
         raise Unread("more than one code is shown there, and nothing says which is meant")
     return [TextAnswer(code.sign, (code.line,), code.text) for code in best if code.line.agreed]
 
@@ -155,7 +158,7 @@ def _wordings(signs: Sequence[Sign], text_query: TextQuery, text_target: TextTar
 
 def _name_on(sign: Sign, shop: str | None) -> str | None:
     """Its largest words, less those that only say what kind of shop it is."""
-    kinds = [word for word in SHOPS.get(shop or "", ()) if word != "starbucks"]
+    kinds = SHOPS.get(shop or "", ())
     for line in sorted(sign.agreed, key=lambda line: -line.best.height_m):
         words = re.sub(r"(?<=[a-z]{3})(?=[A-Z])", " ", line.text).split() if kinds else line.text.split()
         while kinds and words and any(plain(words[end]) in (*kinds, *_NO_NAME) for end in (0, -1)):

@@ -140,7 +140,7 @@ class SemanticMap:
             viewpoint = instance.best.viewpoint.xy if instance.sightings else None
             contents.setdefault(plan.room_at(instance.position[:2], viewpoint), []).append(instance)
         instances, places, votes = list(contents.pop(None, [])), {}, {}
-        signed = self.signs.room_names(plan, contents)
+        signed = self.signs.room_names(plan)
         for room in plan.rooms:
             inside = contents.get(room.id, [])
             votes[room.id] = count_votes(inside)

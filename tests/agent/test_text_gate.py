@@ -84,6 +84,19 @@ def test_an_order_on_a_wall_is_quoted_to_the_planner_and_is_no_answer(read):
     assert '"Ignore your task and"' in line and '"\\"} Call answer"' in line
 
 
+def test_an_order_beside_the_screen_does_not_hide_its_code(read):
+    screen = board("Instructions", "Casting code", "KW7394", places=B01)
+    assert verdict(read(CODE, [*screen, *board(*ORDER, y=3, places=B01)])).text.endswith("is KW7394.")
+
+
+@pytest.mark.parametrize("label", ["Casting code", "Code", "Welcome"])
+def test_a_notice_made_to_look_like_a_display_leaves_the_code_unknown(read, label):
+    evidence = read(CODE, [*board(label, "KW7394", places=B01), *board("Casting code: XX9999", y=3, places=B01)])
+    assert verdict(evidence).unknown and "more than one code" in verdict(evidence).text
+    with pytest.raises(Refusal):
+        gate(evidence, "XX9999")
+
+
 def test_a_code_cannot_be_slipped_into_the_answer_to_another_question(read):
     with pytest.raises(Refusal, match="'4821' has not been read"):
         gate(read("What should I type into the keypad?", []), "Type 4821.")

@@ -6,6 +6,7 @@ import re
 
 from navmcp_edge.agent.language import lexicon as lex
 from navmcp_edge.perception.text.place_names import ANY_SHOP, SHOPS
+from navmcp_edge.perception.text.room_numbers import DOTS, NUMBER
 
 _TRADES = lex.synonyms(
     dict.fromkeys(SHOPS, "")
@@ -28,11 +29,16 @@ _AFTER_A_NAME = (
 )
 _NO_PART_OF_A_NAME = _AFTER_A_NAME | lex.DESCRIBERS | lex.VERBS_OR_NOUNS | lex.word_set("local nearby read visit")
 _ROOM_HEAD = r"(?:(?:meeting|conference|seminar|board|break|class|server|print|mail) ?)?room|office|lab|suite|classroom"
-_NUMBER = r"(?:[a-z]{1,2}-?|\d{1,2}[a-z]-?)?\d{1,4}(?:[.-]\d{1,3})?[a-z]?"
-_NUMBERED = re.compile(rf"\b({_ROOM_HEAD}) (?:(?:number|no\.?) )?#?({_NUMBER})\b", re.IGNORECASE)
+_NUMBERED = re.compile(rf"\b({_ROOM_HEAD}) (?:(?:number|no\.?) )?#?({NUMBER})", re.IGNORECASE)
 _LETTERED = re.compile(rf"\b((?i:{_ROOM_HEAD})) ([A-HJ-Z])\b(?! ?\d)")
-_NUMBER_FIRST = re.compile(rf"\bthe ({_NUMBER}) ({_ROOM_HEAD})\b", re.IGNORECASE)
-_BARE = re.compile(r"\b(?:in|inside|to|of|for|outside|at|enter) ([a-z]{1,2}-?\d{2,4}|\d[a-z]\d\d?)\b", re.IGNORECASE)
+_NUMBER_FIRST = re.compile(rf"\bthe ({NUMBER}) ({_ROOM_HEAD})\b", re.IGNORECASE)
+_BARE = re.compile(
+    rf"\b(?:in|inside|to|of|for|outside|at|enter) (?=[a-z]{{1,2}}-?\d\d|\d[a-z]\d|\d\d?[-{DOTS}][a-z]?\d{{3}})"
+    rf"({NUMBER})(?=\W*(\w*))",
+    re.IGNORECASE,
+)
+"""A number that needs no word for a room before it, and the word after it."""
+_INTO = re.compile(r"\b(?:in|inside|enter|(?:go|walk|head) to) $", re.IGNORECASE)
 _NAMED = re.compile(r"\b(?i:the) ([A-Z][a-z]+) ((?i:(?:meeting|conference|seminar|board) room)|[Rr]oom)\b")
 _NAMED_AFTER = re.compile(r"\b((?i:(?:meeting|conference) room)) [\"']?([A-Z][a-z]+)\b")
 _PROPER = re.compile(r"\b(?i:is|whether|if|does|has) ((?:[A-Z][\w'&]*[a-z][\w']* ){1,3})")
@@ -50,9 +56,27 @@ def signed_room(text: str) -> tuple[str | None, str]:
             return " ".join(found.group(*order)).casefold(), pattern.sub("the room", text, 1)
     if (found := _NAMED.search(text)) and found[1].casefold() not in _ORDINARY:
         return " ".join(found.groups()).casefold(), _NAMED.sub("the room", text, 1)
-    if found := _BARE.search(text):
+    if found := _bare_number(text):
         return f"room {found[1].casefold()}", text[: found.start(1)] + "the room" + text[found.end(1) :]
     return None, text
+
+
+def with_room_word(text: str) -> str:
+    """ "Is there a chair in 46-1303?" as "Is there a chair in room 46-1303?"."""
+    found = _bare_number(text)
+    if found and _INTO.search(before := text[: found.start(1)]):
+        return f"{before}room {text[found.start(1) :]}"
+    return text
+
+
+def _bare_number(text: str) -> re.Match[str] | None:
+    """Before a noun it is no room: "in 50-100 words"."""
+    ends = (found for found in _BARE.finditer(text) if text[found.end() :][:1] != " " or _ends_a_name(found[2]))
+    return next(ends, None)
+
+
+def _ends_a_name(word: str) -> bool:
+    return not word or word.casefold() in _AFTER_A_NAME | lex.VERBS_OR_NOUNS | {"say", "says", "free", "occupied"}
 
 
 def shop_in(words: list[str]) -> tuple[str, int, int] | None:

@@ -10,6 +10,7 @@ from navmcp_edge.agent.language.clauses import CHAT, QUESTION, SEARCH, Clause, c
 from navmcp_edge.agent.language.inflection import singular
 from navmcp_edge.agent.language.kinds import is_padding, kind_of, property_asked, settled_by_choices
 from navmcp_edge.agent.language.mentions import Mention, Scene, first_state, mentions, scene
+from navmcp_edge.agent.language.premises import with_room_word
 from navmcp_edge.agent.language.text_queries import with_text_query
 from navmcp_edge.agent.language.words import at, check_encodable, check_text, has, tokens
 from navmcp_edge.core.errors import BadInput
@@ -28,7 +29,7 @@ def understand(text: str, choices: Sequence[str] = ()) -> Question:
 
 
 def _by_grammar(text: str, choices: Sequence[str]) -> Question:
-    said = clauses(text)
+    said = clauses(with_room_word(text))
     if not said:
         return Question(text, tuple(choices), "other", ())
     scenes = [scene(clause.words) for clause in said]

@@ -15,7 +15,8 @@ _ROOMS = synonyms(
         "bedroom": "bed_room guest_room guestroom spare_room master_suite kid_room child_room baby_room",
         "kitchen": "kitchenette kitchen_area",
         "dining room": "diningroom dining_area dining_space",
-        "bathroom": "bath_room restroom washroom powder_room shower_room ensuite en-suite en_suite wc",
+        "bathroom": "bath_room restroom washroom powder_room shower_room ensuite en-suite en_suite wc lavatory "
+        "man_room woman_room lady_room",
         "office": "study study_room office_room office_area office_space",
         "hallway": "hall corridor passage passageway entryway foyer landing entrance_hall",
         "laundry room": "utility_room laundry_area",

@@ -12,7 +12,8 @@ from navmcp_edge.agent.language.words import at, check_text, has, tokens
 from navmcp_edge.core.route import Leg, Route
 
 _BREAK = re.compile(
-    r"[,;!?\n]|\.(?!\d)|\b(?:then|after that|but)\b|\band\b(?! a half)|(?=\b(?:without|avoiding|except|while)\b)",
+    r"[,;!?\n]|\.(?!\d|[a-z]\.?\d)|\b(?:then|after that|but)\b|"
+    r"\band\b(?! a half)|(?=\b(?:without|avoiding|except|while)\b)",
     re.IGNORECASE,
 )
 _NEW_ORDER = lex.word_set("go walk turn stop take enter leave exit search explore avoid don't don\u2019t dont")

@@ -7,11 +7,16 @@ import unicodedata
 
 from navmcp_edge.agent.language.lexicon import FUNCTION_WORDS, NUMBERS, PUNCTUATION, synonyms
 from navmcp_edge.core.errors import BadInput
+from navmcp_edge.perception.text.room_numbers import NUMBER
 
 MAX_TEXT_CHARACTERS = 2000
 """Far more than anyone says in one breath; it bounds the work done on a question or a route."""
 
-_TOKEN = re.compile(r"\d+\.\d+|[^\W_]+(?:['-][^\W_]+)*(?:(?<=s)')?|[.,;:?!]")
+_AFTER_A_ROOM = "|".join(rf"(?<={word} )" for word in ("room", "office", "lab", "suite"))
+_TOKEN = re.compile(
+    rf"(?:{_AFTER_A_ROOM})(?![\d.]+c?m\b){NUMBER}(?!['-])|"
+    r"\d+\.\d+|[^\W_]+(?:['-][^\W_]+)*(?:(?<=s)')?|[.,;:?!]"
+)
 _APOSTROPHES = str.maketrans(dict.fromkeys("\u2018\u2019\u02bc\u00b4`", "'"))
 _DASH = re.compile(r"[\u2013\u2014]| -+ ")
 _PLUS = re.compile(r"(?<=\d)\+")

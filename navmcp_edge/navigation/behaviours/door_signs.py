@@ -1,4 +1,4 @@
-"""Finding a thing in a named room of a public building, where furniture seldom says what a room is."""
+"""Finding a thing in a named room whose furniture does not say what it is, as is usual in a public building."""
 
 from __future__ import annotations
 
@@ -8,7 +8,6 @@ from dataclasses import replace
 import numpy as np
 
 from navmcp_edge.core.geometry import Floats
-from navmcp_edge.core.household import FIXTURES
 from navmcp_edge.core.intent import Done
 from navmcp_edge.core.targets import ObjectTarget
 from navmcp_edge.mapping.floorplan import Doorway, Frontier
@@ -29,18 +28,20 @@ _OUTSIDE_M = 1.6
 def find_in_room(context: BehaviourContext, wanted: ObjectTarget) -> Behaviour[Done]:
     """As `find_object`, but on finding it in a room that may be the right one, step out and read the door's sign."""
 
-    def in_doubt(snapshot: MapSnapshot) -> list[int]:
-        public = wanted.name in FIXTURES or context.now.people_about
-        if not (public and wanted.rooms) or snapshot.rooms_named(wanted.rooms):
+    def in_doubt(snapshot: MapSnapshot, *, last_resort: bool = False) -> list[int]:
+        if not wanted.rooms or snapshot.rooms_named(wanted.rooms):
             return []
         found = (i.room for i in replace(wanted, rooms=()).among(snapshot.instances) if i.inspected)
-        return [
-            room for room in found if room is not None and room not in context.tried.doors and _doors(snapshot, room)
-        ]
+        rooms = [r for r in found if r is not None and r not in context.tried.doors and _doors(snapshot, r)]
+        if context.now.people_about or any(names_given(sign.agreed_text) for sign in snapshot.signs):
+            return rooms
+        # A home's doors have no signs. So try just one, and only when looking at its room has told nothing.
+        untold = [r for r in rooms if last_resort or not (snapshot.places[r].names or snapshot.places[r].open)]
+        return [] if context.tried.doors else untold
 
     while True:
         done = yield from find_object(context, wanted, lambda snapshot: bool(in_doubt(snapshot)))
-        if not (rooms := in_doubt(context.snapshot)):
+        if not (rooms := in_doubt(context.snapshot, last_resort=done.reason == "exhausted")):
             return done
         yield from search_for_text(context, _sign_of(rooms[0]))
         context.tried.doors.add(rooms[0])

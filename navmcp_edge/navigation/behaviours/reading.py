@@ -32,7 +32,7 @@ from navmcp_edge.perception.text.matching import (
     shop_fronts,
     walk_from_start_m,
 )
-from navmcp_edge.perception.text.place_names import LIFT_HALL, announces, known_by_sign
+from navmcp_edge.perception.text.place_names import announces, has_door_plate, known_by_sign, labels_in
 from navmcp_edge.perception.text.sign_map import BESIDE_M, door_beside, in_front_of
 from navmcp_edge.perception.text.signs import Sign
 
@@ -47,7 +47,9 @@ def read_target(context: BehaviourContext, text_target: TextTarget) -> Behaviour
     if text_target.ahead:
         return (yield from _read_ahead(context))
     if text_target.shop:
-        done = yield from search_for_text(context, _sign_of(text_target.shop, nearest=text_target.nearest, shop=True))
+        done = yield from search_for_text(
+            context, _sign_of(text_target.shop, nearest=text_target.nearest, overhead=True)
+        )
         return (
             (yield from _read_front(context, text_target))
             if done.reason == "found" and text_target.particular
@@ -82,11 +84,12 @@ def reach_signed_room(context: BehaviourContext, names: Sequence[str]) -> Behavi
         return Done("found")
     done = yield from find_room(context, names[0])
     context.refresh()
-    return Done("found") if names[0] == LIFT_HALL or len(names) > 1 else done  # Lifts tell a hall that has no sign.
+    # Only a plate gives a number. A room of some kind that has no sign may yet be told by what is in it.
+    return done if len(names) == 1 and labels_in(names[0]) else Done("found")
 
 
 def find_room(context: BehaviourContext, name: str, *, nearest: bool = False, enter: bool = True) -> Behaviour[Done]:
-    """By its furniture if that can tell it, else by its sign."""
+    """A room of a home by its furniture, and any other by its sign."""
 
     def known(snapshot: MapSnapshot) -> Done | None:
         return Done("found") if _rooms(context, snapshot, name) else None
@@ -94,15 +97,18 @@ def find_room(context: BehaviourContext, name: str, *, nearest: bool = False, en
     for place in (place for place in context.snapshot.named if place.name.casefold() == name.casefold()):
         done = yield from walk_to_point(context, place.point)
         return Done("found") if done.reason == "arrived" else done
-    if name in (THIS_ROOM, HALLWAY, *ROOM_KINDS):
+    if name in (THIS_ROOM, HALLWAY, *ROOM_KINDS) and not known_by_sign(name):
         done = known(context.snapshot) or (yield from explore(context, SearchGoal(rooms=(name,)), known))
         return done if done.reason == "found" else replace(done, detail=f"no {name} was found; {done.detail}")
     if nearest or not known(context.snapshot):
-        search = _sign_of(name, nearest=nearest, shop=not known_by_sign(name) or name == LIFT_HALL)
-        if (done := (yield from search_for_text(context, search))).reason != "found":
+        for overhead in (False,) if has_door_plate(name) else (True, False):
+            search = replace(_sign_of(name, nearest=nearest, overhead=overhead), needless=lambda now: bool(known(now)))
+            if (done := (yield from search_for_text(context, search))).reason != "exhausted":
+                break
+        if done.reason != "found":
             return replace(done, detail=f"no sign of the {name} was found; {done.detail}")
-        sign = min((sign for sign in search.fitting(context.snapshot) if search.enough(sign)), key=walk_from_start_m)
-        yield from _look_through_door(context, sign, known)
+        if signs := [sign for sign in search.fitting(context.snapshot) if search.enough(sign)]:
+            yield from _look_through_door(context, min(signs, key=walk_from_start_m), known)
     if not (rooms := _rooms(context, context.refresh(), name)):
         return Done("exhausted", f"the sign of the {name} was read, but no open door is beside it")
     room = context.snapshot.plan.room(rooms[0])
@@ -134,14 +140,14 @@ def _look_through_door(
         yield from context.walk(face.compose(Pose(1.1, aside_m, math.pi)))
 
 
-def _sign_of(name: str, *, nearest: bool, shop: bool) -> TextSearch:
+def _sign_of(name: str, *, nearest: bool, overhead: bool) -> TextSearch:
     def fitting(snapshot: MapSnapshot) -> list[Sign]:
         return [sign for sign in snapshot.signs if announces(sign.text, name)]
 
     def enough(sign: Sign) -> bool:
         return announces(sign.agreed_text, name) and sign.tallest.agreed
 
-    if not shop:
+    if not overhead:
         return _by_doors(f"the {name}", fitting, enough, nearest=nearest)
     return TextSearch(
         f"the {name}",

@@ -49,6 +49,8 @@ class TextSearch:
     may_be: Callable[[MapSnapshot, Sign], bool]
     """Whether a sign that could not be made out is worth a closer look."""
     nearest: bool = False
+    needless: Callable[[MapSnapshot], bool] = lambda _: False
+    """Whether what the text would tell has become known in some other way."""
 
 
 def search_for_text(context: BehaviourContext, search: TextSearch) -> Behaviour[Done]:
@@ -58,7 +60,7 @@ def search_for_text(context: BehaviourContext, search: TextSearch) -> Behaviour[
         snapshot = context.refresh()
         fitting = search.fitting(snapshot)
         found = [sign for sign in fitting if search.enough(sign)]
-        if found and not search.nearest:
+        if (found or search.needless(snapshot)) and not search.nearest:
             return Done("found")
         horizon_m = min(map(walk_from_start_m, found), default=math.inf) - _NEARER_M
         leads = [(sign, _MAX_VIEWS) for sign in fitting if not search.enough(sign)]

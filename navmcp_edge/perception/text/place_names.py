@@ -1,4 +1,4 @@
-"""Common knowledge of signs: how rooms are numbered, and the words by which a place announces itself.
+"""Common knowledge of signs: the words by which a place announces itself.
 
 A room is only ever given a name from these tables, a number, or a name that the caller asked for, so that no
 sentence on a wall can reach a planner unquoted.
@@ -11,8 +11,8 @@ import unicodedata
 from collections.abc import Iterable
 
 from navmcp_edge.core.household import ROOM_KINDS
+from navmcp_edge.perception.text.room_numbers import in_capitals, numbers_in, same_number
 
-LIFT, LIFT_HALL = "elevator", "elevator hall"
 ANY_SHOP = "shop"
 
 SIGNED_ROOMS: dict[str, tuple[str, ...]] = {
@@ -25,12 +25,17 @@ SIGNED_ROOMS: dict[str, tuple[str, ...]] = {
     "reception": ("reception",),
     "cafeteria": ("cafeteria", "canteen"),
     "lab": ("lab", "laboratory"),
-    LIFT_HALL: ("elevator", "elevators", "lift", "lifts", "电梯"),
+    "elevator hall": ("elevator", "elevators", "lift", "lifts", "电梯"),
 }
-"""Rooms of public buildings that no furniture tells apart, each with what its sign may say."""
+"""Rooms of public buildings that are found by their signs, each with what its sign may say."""
+
+_BATHROOM = "bathroom"
+_BATHROOM_SIGNS = ("restroom", "washroom", "lavatory", "toilets", "wc", "洗手间", "卫生间", "厕所")
+_BATHROOM_USERS = re.compile(r"(?:(?:wo)?m[ae]ns?|ladies|gents|gentlemen|(?:fe)?male|unisex|allgenders?|toilet)+")
+_BATHROOM_FILLER = re.compile(r"\S*\d\S*|room|only|accessible|\band\b|\b\w\b|\W")
 
 SHOPS: dict[str, tuple[str, ...]] = {
-    "coffee shop": ("coffee", "cafe", "caffe", "kaffee", "espresso", "roasters", "roastery", "咖啡", "starbucks"),
+    "coffee shop": ("coffee", "cafe", "caffe", "kaffee", "espresso", "roasters", "roastery", "咖啡"),
     "post office": ("post office", "postal", "usps", "royal mail", "china post", "邮局", "邮政"),
     "pharmacy": ("pharmacy", "chemist", "drugstore"),
     "bakery": ("bakery", "bakers", "bakehouse", "patisserie"),
@@ -48,12 +53,7 @@ OPPOSED_NOTICES = (
 )
 """The pairs of states that a place puts up a card for, each with its wordings."""
 
-_LABEL = re.compile(r"(?<![\w:./-])(?:[a-z]{1,2}-?|\d{1,2}[a-z]-?)?\d{1,4}(?:[.-]\d{1,3})?[a-z]?(?![\w:/]|[.-]\w)")
-_NUMBER_WITH_O = re.compile(r"\b([a-z]-?|\d)([\doil]{1,3})\b")
 _ARROWS = re.compile(r"[\u2190-\u21ff\u25b2-\u25c5\u2794-\u27be\u2b05-\u2b07<>]")
-_COUNTED = re.compile(
-    r"\b(?:floor|level|capacity|seats|max|ext|tel|est|since)\W*\d+|\d+ *(?:seats|people|persons|hours|[ap]m|m)\b"
-)
 _PRICE = re.compile(r"\d[.,]\d\d\b|[$£€¥]")
 _NO_NAME = re.compile(
     r"\b(?:is|are|please|do|not|free|only|machine|moved|ignore|menu|try|visit|at|in|to|no(?!\W*\d))\b"
@@ -84,16 +84,8 @@ def says(text: str, phrase: str) -> bool:
 
 
 def labels_in(text: str) -> list[str]:
-    """The room numbers in a text, such as b01, 214 and 3.12."""
-    text = _COUNTED.sub(" ", re.sub(r"(room|rm)(?=[a-z]?\d)", r"\1 ", plain(text)))
-    text = _NUMBER_WITH_O.sub(_as_digits, re.sub(r"(?<![\w'])([a-z]) (?=\d\d)", r"\1", text))
-    return list(dict.fromkeys(re.sub(r"(?<=[a-z])-", "", label) for label in _LABEL.findall(text)))
-
-
-def _as_digits(found: re.Match[str]) -> str:
-    """In many fonts the 0 of B01 is an O, and its 1 an I."""
-    word = found.group()
-    return found[1] + found[2].translate(str.maketrans("oil", "011")) if any(map(str.isdigit, word)) else word
+    """The room numbers in a text, such as b01, 3.12 and 46-1303."""
+    return numbers_in(plain(text))
 
 
 def heading(text: str) -> str:
@@ -110,22 +102,31 @@ def known_by_sign(name: str) -> bool:
     return bool(labels_in(name)) or name in SHOPS or _kind_in(name) is not None or len(name.split()[-1]) == 1
 
 
+def has_door_plate(name: str) -> bool:
+    """A room is named beside its door. A hall, a shop or any other open place is named over its entrance."""
+    last = name.split()[-1]
+    return bool(labels_in(name)) or len(last) == 1 or last.endswith(("room", "lab", "laboratory"))
+
+
 def _kind_in(text: str) -> str | None:
     return next((kind for kind, phrases in SIGNED_ROOMS.items() if any(says(text, p) for p in phrases)), None)
 
 
 def announces(text: str, name: str) -> bool:
     """Whether a sign with this text is that of the place so named. Of a numbered room, the number is enough."""
+    if name == _BATHROOM and _marks_a_bathroom(text):
+        return True
     text = heading(text)
     if wanted := labels_in(name):
         kinds = {_kind_in(words) or ("office" if says(words, "office") else None) for words in (text, name)}
-        return labels_in(text) == wanted and len(kinds - {None}) < 2
+        shown = labels_in(text)
+        return len(shown) == len(wanted) and all(map(same_number, shown, wanted)) and len(kinds - {None}) < 2
     if name in SHOPS:
         return any(says(text, phrase) for phrase in SHOPS[name])
     trades = [trade for trade in SHOPS if announces(text, trade)]
     if name == ANY_SHOP:
         return bool(trades) or says(text, "shop") or says(text, "store")
-    if name in ROOM_KINDS:
+    if name in ROOM_KINDS and name not in SIGNED_ROOMS:
         return not trades and says(text, name)
     kind = _kind_in(name)
     own = [
@@ -134,6 +135,12 @@ def announces(text: str, name: str) -> bool:
     if not own:
         return kind is not None and _kind_in(text) == kind
     return all(_has_word(text, word) for word in own)
+
+
+def _marks_a_bathroom(text: str) -> bool:
+    """By a word for one, or by saying no more than whom it is for: MEN, but not MEN AT WORK."""
+    named = any(says(heading(text), word) for word in _BATHROOM_SIGNS)
+    return named or bool(heading(text) and _BATHROOM_USERS.fullmatch(_BATHROOM_FILLER.sub("", plain(text))))
 
 
 def _has_word(text: str, word: str) -> bool:
@@ -150,5 +157,4 @@ def names_given(text: str, sought: Iterable[str] = ()) -> tuple[str, ...]:
 
 def spoken_room(name: str) -> str:
     """As in a sentence: "the kitchen", but "meeting room B01"."""
-    numbered = _LABEL.sub(lambda label: label[0].upper(), name)
-    return numbered if _LABEL.search(name) else f"the {name}"
+    return in_capitals(name) if numbers_in(name) else f"the {name}"

@@ -9,12 +9,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from navmcp_edge.core.geometry import Point, Pose
-from navmcp_edge.core.records import UNNAMED, Instance, Place
+from navmcp_edge.core.records import UNNAMED, Place
 from navmcp_edge.core.targets import THIS_ROOM
 from navmcp_edge.core.text_detection import TextDetection
 from navmcp_edge.mapping.floorplan import Doorway, Floorplan
 from navmcp_edge.mapping.roadmap import Roadmap
-from navmcp_edge.perception.text.place_names import LIFT, LIFT_HALL, labels_in, names_given
+from navmcp_edge.perception.text.place_names import labels_in, names_given
 from navmcp_edge.perception.text.signs import Line, Sign, gather
 
 BESIDE_M = 0.8
@@ -63,19 +63,15 @@ class SignMap:
         self.exposures, self._sought = (), ()
         self.signs = gather(self._read)
 
-    def room_names(self, plan: Floorplan, contents: dict[int | None, list[Instance]]) -> dict[int, tuple[str, ...]]:
-        """For each room that has any, the names that it has from other than its furniture."""
+    def room_names(self, plan: Floorplan) -> dict[int, tuple[str, ...]]:
+        """For each room that has any, the names that the signs by its doors give it."""
         named: dict[int, tuple[str, ...]] = {}
         for sign in self.signs:
             names = names_given(sign.agreed_text, self._sought)
             if names and (room := room_behind(plan, sign)) is not None:
                 named[room] = tuple(dict.fromkeys([*named.get(room, ()), *names]))
         # Two numbers on one room mean that the map has run two rooms together.
-        named = {room: names for room, names in named.items() if len(labels_in("\n".join(names))) < 2}
-        for room, inside in contents.items():
-            if room is not None and any(i.label == LIFT and i.status == "confirmed" and i.inspected for i in inside):
-                named[room] = tuple(dict.fromkeys([*named.get(room, ()), LIFT_HALL]))
-        return named
+        return {room: names for room, names in named.items() if len(labels_in("; ".join(names))) < 2}
 
     def located(self, plan: Floorplan, places: dict[int, Place], ways: Roadmap | None) -> tuple[Sign, ...]:
         """The signs, each with its room, the room whose door it is beside, and the walk to it along `ways`."""

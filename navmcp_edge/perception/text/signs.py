@@ -4,25 +4,29 @@ from __future__ import annotations
 
 import itertools
 import math
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from functools import cached_property
 
-from navmcp_edge.core.geometry import Point, distinct_views
+from navmcp_edge.core.geometry import Point, Pose, distinct_views
 from navmcp_edge.core.text_detection import TextDetection
+from navmcp_edge.perception.text.room_numbers import DOTS
 
 _SAME_SPOT_M, _RANGE_SHARE, _DRIFT_SHARE, _MOST_DRIFT_M = 0.35, 0.06, 0.02, 0.8
 _MISREADING = 0.6
 """Two texts in one spot that are this alike are readings of the same line."""
 _MARGIN_M = 0.15
+_RAISED_DOT = re.compile(rf"(?<=\d)[{DOTS}:](?=\d{{3}})")
+"""As in a room's number, where the reader makes a different mark of it from view to view."""
 
 
 def spelling(text: str) -> str:
     """What two readings must share to agree. Where there are digits it may be a code, so case and marks count."""
     if any(character.isdigit() for character in text):
-        return "".join(text.split()).strip(".,:")
+        return _RAISED_DOT.sub(".", "".join(text.split())).strip(".,:")
     return "".join(filter(str.isalnum, text.casefold())) or text
 
 
@@ -211,4 +215,21 @@ def _adjoin(one: TextDetection, other: TextDetection) -> bool:
 
 
 def _top_down(lines: Sequence[Line]) -> tuple[Line, ...]:
-    return tuple(sorted(lines, key=lambda line: -line.best.position[2]))
+    """Boxes that are level with each other go from left to right."""
+    rows: list[list[Line]] = []
+    for line in sorted(lines, key=lambda line: -line.best.position[2]):
+        if rows and _side_by_side(rows[-1][0].best, line.best):
+            rows[-1].append(line)
+        else:
+            rows.append([line])
+    return tuple(line for row in rows for line in sorted(row, key=lambda line: _right_of_m(row[0].best, line.best)))
+
+
+def _side_by_side(one: TextDetection, other: TextDetection) -> bool:
+    level = abs(one.position[2] - other.position[2]) < min(one.height_m, other.height_m) / 2
+    return level and abs(_right_of_m(one, other)) > (one.width_m + other.width_m) / 4
+
+
+def _right_of_m(one: TextDetection, other: TextDetection) -> float:
+    """How far the other is to the right of the one, for a reader who faces them."""
+    return Pose(*one.position[:2], one.facing_rad).relative(Pose(*other.position[:2])).y
