@@ -6,15 +6,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from navmcp_edge.agent.findings import describe
-from navmcp_edge.agent.language.names import describe_object, object_name, room_name
+from navmcp_edge.agent.language.names import describe_object, is_kind_of, object_name, room_name
 from navmcp_edge.agent.language.premises import is_shop, shop_in, signed_room
-from navmcp_edge.agent.language.text_queries import NOTICES
+from navmcp_edge.agent.language.text_queries import DISPLAYS, NOTICES
 from navmcp_edge.agent.language.words import tokens
 from navmcp_edge.core.targets import THIS_ROOM, TextTarget
 from navmcp_edge.core.text_query import DOOR_SIGN, TextQuery
 from navmcp_edge.perception.text.place_names import OPPOSED_NOTICES, known_by_sign
 
-_SCREENS = frozenset({"screen", "tv", "monitor"})
 _TEXT_WORDS = NOTICES | {"text", "lettering", "writing", "code", "logo"}
 
 
@@ -55,8 +54,8 @@ def text_target_for(
     signed = known_by_sign(place) and place in (*known, room_name(place), signed_room(place)[0])
     if is_shop(place) or signed or (words and states.issuperset(words)):
         return replace(text_target, shop=place, room=None)
-    on = describe(name, attributes, rooms_to_search)
-    return replace(text_target, on=replace(on, labels=on.labels | _SCREENS) if name in (*_SCREENS, "display") else on)
+    display = any(is_kind_of(name, kind) for kind in DISPLAYS)
+    return replace(text_target, on=describe(name, attributes, rooms_to_search), on_a_display=display)
 
 
 def text_target_of(text_query: TextQuery) -> TextTarget:

@@ -96,11 +96,8 @@ class TextTarget:
     """It is beside a door: that of `room`, if one is given."""
     ahead: bool = False
     """It is what the robot faces now, so there is no search."""
-
-    @property
-    def on_a_screen(self) -> bool:
-        """A screen that shows only text is easier to read than to detect, so there `words` stand in for `on`."""
-        return self.on is not None and "screen" in self.on.labels
+    on_a_display: bool = False
+    """`on` is there to show text, and is easier to read than to detect. So the right words stand in for finding it."""
 
     @property
     def particular(self) -> bool:

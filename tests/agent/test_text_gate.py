@@ -97,6 +97,17 @@ def test_a_notice_made_to_look_like_a_display_leaves_the_code_unknown(read, labe
         gate(evidence, "XX9999")
 
 
+@pytest.mark.parametrize("bearer", ["screen", "TV", "whiteboard"])
+def test_a_label_stands_in_for_a_display_that_was_not_detected_and_a_door_plate_does_not(read, bearer):
+    question = f"What is the code on the {bearer}?"
+    assert "KW7394" in verdict(read(question, board("Instructions", "Code: KW7394"))).text
+    assert verdict(read(question, board("46-1303"))).unknown
+
+
+def test_a_label_does_not_stand_in_for_any_other_object(read):
+    assert verdict(read("What is the serial number on the printer?", board("Serial number: KW7394"))).unknown
+
+
 def test_a_code_cannot_be_slipped_into_the_answer_to_another_question(read):
     with pytest.raises(Refusal, match="'4821' has not been read"):
         gate(read("What should I type into the keypad?", []), "Type 4821.")

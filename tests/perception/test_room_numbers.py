@@ -54,6 +54,8 @@ def test_other_ways_to_ask(question, places):
         ("6\n76·155\nWOMEN", "76·155", True),
         ("46-1303 8", "46-1303", True),
         ("6\n76·155", "6", False),
+        ("6\nWOMEN", "6", False),
+        ("6\nSeminar", "6", True),
         ("76·100SC", "76·100", False),
         ("46-1303", "46", False),
         ("46-1303", "47-1303", False),

@@ -72,6 +72,8 @@ def test_lines_that_hang_together_are_one_sign_from_the_top_down():
         (("Ready to present", "482913"), ("cast",), ["482913"]),
         (("Guest Wi-Fi", "The password is tulip"), ("wifi",), ["tulip"]),
         (("Password for the wifi:", "tulip77"), ("wifi",), ["tulip77"]),
+        (("Guest Wi-Fi", "Network: Acme5G", "Password: tulip77"), ("wifi",), ["tulip77"]),
+        (("Sharing key", "XKCDQP"), ("cast",), ["XKCDQP"]),
         (("Locker combination 4410",), ("locker",), ["4410"]),
         (("投屏码482913",), ("cast",), ["482913"]),
     ],

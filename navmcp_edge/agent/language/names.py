@@ -74,6 +74,8 @@ _GENERAL = {
     "backpack": ("bag",),
     "handbag": ("bag",),
     "laptop": ("computer",),
+    "tv": ("screen", "display"),
+    "monitor": ("screen", "display"),
     "teddy bear": ("toy",),
     "footstool": ("stool",),
     "barstool": ("stool",),

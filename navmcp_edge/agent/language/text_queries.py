@@ -18,7 +18,10 @@ from navmcp_edge.perception.text.place_names import OPPOSED_NOTICES, known_by_si
 
 NOTICES = lex.word_set("sign signage notice poster plate nameplate plaque banner placard signboard label sticker tag")
 """Things that are nothing but their text, so the reader finds them better than the detector does."""
-_NOTICE = rf"(?:{'|'.join(sorted(NOTICES))}|whiteboard|blackboard|chalkboard|menu)s?"
+_BOARDS = lex.word_set("whiteboard blackboard chalkboard menu")
+DISPLAYS = _BOARDS | {"screen", "display"}
+"""Things that look like whatever is shown on them, so the detector may miss one that shows only text."""
+_NOTICE = rf"(?:{'|'.join(sorted(NOTICES | _BOARDS))})s?"
 _END = r"(?= (?:on|in|of|for|to|at|is|was|that|from|there|please|shown|displayed|written|printed|\w+ing|[.,;:?!]|"
 _END += r"does|do|did|appears|shows|can|and|so|i|we|inside|outside|by|next to|near|above|over|right now|today|now)\b"
 _END += r"| [.,;:?!]|$)"

@@ -70,7 +70,7 @@ def read_target(context: BehaviourContext, text_target: TextTarget) -> Behaviour
         return done
     if text_target.near and (done := (yield from find_object(context, text_target.near))).reason != "found":
         return done
-    if text_target.on is None or (text_target.on_a_screen and (text_target.room or text_target.particular)):
+    if text_target.on is None or (text_target.on_a_display and (text_target.room or text_target.particular)):
         done = yield from _read_walls(context, text_target)
         if done.reason == "found" or text_target.on is None:
             return done

@@ -14,17 +14,21 @@ from navmcp_edge.perception.text.place_names import plain, says
 from navmcp_edge.perception.text.signs import Line, Sign
 
 _CASTING = ("cast", "casting", "screencast", "share", "sharing", "mirror", "mirroring", "airplay", "pairing", "present")
-_PURPOSES = (
+_ACCESS = (
     (*_CASTING, "projection", "wireless display", "投屏"),
     ("wifi", "wlan", "network", "internet"),
     ("door", "entry", "access", "lock", "keypad", "gate"),
+)
+"""What a secret gives access to. A sign may also name or number the thing itself, which is not the secret."""
+_PURPOSES = (
+    *_ACCESS,
     ("phone", "telephone", "tel", "call", "ext", "extension", "fax"),
     ("serial", "s/n"),
     ("meeting id", "zoom", "dial-in"),
 )
 """The words for each thing that a code can be for. One that is labelled for one of these is not for another."""
-_CODE_WORDS = ("code", "passcode", "password", "passphrase", "pin", "key", "id", "number", "no", "combination", "码")
-_TOPICS = (*_CODE_WORDS, *(word for words in _PURPOSES for word in words))
+_SECRETS = ("code", "passcode", "password", "passphrase", "pin", "key")
+_TOPICS = (*_SECRETS, "id", "number", "no", "combination", "码", *(word for words in _PURPOSES for word in words))
 _KEYING = ("enter", "type", "input")
 """What is done with a code. The words after one of these are its label."""
 _NOUNS = frozenset({*" ".join(_TOPICS).split(), "room", "screen", "guest"})
@@ -51,7 +55,7 @@ def codes_on(sign: Sign, purpose: Sequence[str] = ()) -> list[Code]:
     """The codes that may be for this purpose, whether or not two views agree on them."""
     asked = [*purpose, *(word for words in _PURPOSES if any(_has(own, words) for own in purpose) for word in words)]
     others = [word for words in _PURPOSES for word in words if word not in asked] if asked else []
-    topics, codes = (*_TOPICS, *purpose), []
+    topics, codes, secrets = (*_TOPICS, *purpose), [], []
     entries = list(_entries(sign))
     prose = _prose([lead for lead, _, _ in entries], topics)
     for lead, text, line in entries:
@@ -72,7 +76,9 @@ def codes_on(sign: Sign, purpose: Sequence[str] = ()) -> list[Code]:
         unsaid = not asked or (_CASTING[0] in asked and not _has(sign.text, others))
         if (labelled or alone) and (fit > 1 or unsaid):
             codes.append(Code(text, line, sign, fit))
-    return codes
+            if labelled and _has(" ".join(clause), _SECRETS):
+                secrets.append(codes[-1])
+    return secrets if secrets and any(words[0] in asked for words in _ACCESS) else codes
 
 
 def _entries(sign: Sign) -> Iterator[tuple[str, str, Line]]:
@@ -136,7 +142,7 @@ def _split(line: str, above: str) -> tuple[str, str]:
         # Letters alone are a code only right after the word for one.
         before = (" ".join(words[:-1]) or above).removesuffix(" is").split()
         marked = len(words) == 1 or words[-2].endswith(":") or words[-2] == "is" or words[-1].isupper()
-        start -= marked and _has(" ".join(before[-1:]), _CODE_WORDS[:5])
+        start -= marked and _has(" ".join(before[-1:]), _SECRETS)
     text = " ".join(words[start:])
     usable = sum(map(str.isalnum, text)) >= _LEAST_CHARACTERS and not _TIME_OR_PRICE.search(text)
     return (" ".join(words[:start]), text) if usable else (line, "")

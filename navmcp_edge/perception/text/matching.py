@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from navmcp_edge.core.geometry import Point
 from navmcp_edge.core.records import Instance
@@ -45,8 +46,16 @@ def signs_in_place(target: TextTarget, signs: Sequence[Sign], instances: Sequenc
         signs = [sign for sign in signs if any(_within(sign.chief, anchor, _BESIDE_M) for anchor in anchors)]
     if target.on is None:
         return list(signs)
-    by_words = target.on_a_screen and target.particular
-    return [sign for sign in signs if _bearer(target, sign, instances) or (by_words and has_words(target, sign))]
+    return [sign for sign in signs if _bearer(target, sign, instances) or _told_by_its_words(target, sign)]
+
+
+def _told_by_its_words(target: TextTarget, sign: Sign) -> bool:
+    """Outside a named room a bare number is not enough, since it may be a door's."""
+    return (
+        target.on_a_display
+        and target.particular
+        and has_words(target if target.room else replace(target, on=None), sign)
+    )
 
 
 def shop_fronts(target: TextTarget, signs: Sequence[Sign]) -> list[Sign]:
@@ -61,7 +70,7 @@ def _bearer(target: TextTarget, sign: Sign, instances: Sequence[Instance]) -> In
     """The object of the kind wanted on which a sign is, if there is one."""
     if (on := target.on) is None:
         return None
-    fitting = filter(on.might_be, instances) if target.on_a_screen and not on.attributes else on.among(instances)
+    fitting = filter(on.might_be, instances) if target.on_a_display and not on.attributes else on.among(instances)
     return next((i for i in fitting if any(_bears(i, seen) for seen in sign.readings)), None)
 
 

@@ -36,7 +36,7 @@ _BATHROOM_FILLER = re.compile(r"\S*\d\S*|room|only|accessible|\band\b|\b\w\b|\W"
 
 SHOPS: dict[str, tuple[str, ...]] = {
     "coffee shop": ("coffee", "cafe", "caffe", "kaffee", "espresso", "roasters", "roastery", "咖啡"),
-    "post office": ("post office", "postal", "usps", "royal mail", "china post", "邮局", "邮政"),
+    "post office": ("post office", "postal", "邮局", "邮政"),
     "pharmacy": ("pharmacy", "chemist", "drugstore"),
     "bakery": ("bakery", "bakers", "bakehouse", "patisserie"),
     "bookshop": ("bookshop", "bookstore", "books"),
@@ -116,10 +116,10 @@ def announces(text: str, name: str) -> bool:
     """Whether a sign with this text is that of the place so named. Of a numbered room, the number is enough."""
     if name == _BATHROOM and _marks_a_bathroom(text):
         return True
-    text = heading(text)
+    whole, text = text, heading(text)
     if wanted := labels_in(name):
         kinds = {_kind_in(words) or ("office" if says(words, "office") else None) for words in (text, name)}
-        shown = labels_in(text)
+        shown = _numbers_on(whole)
         return len(shown) == len(wanted) and all(map(same_number, shown, wanted)) and len(kinds - {None}) < 2
     if name in SHOPS:
         return any(says(text, phrase) for phrase in SHOPS[name])
@@ -137,6 +137,11 @@ def announces(text: str, name: str) -> bool:
     return all(_has_word(text, word) for word in own)
 
 
+def _numbers_on(plate: str) -> list[str]:
+    """A bathroom's plate has a pictogram, which the reader may take for a digit."""
+    return [number for number in labels_in(heading(plate)) if len(number) > 1 or not _marks_a_bathroom(plate)]
+
+
 def _marks_a_bathroom(text: str) -> bool:
     """By a word for one, or by saying no more than whom it is for: MEN, but not MEN AT WORK."""
     named = any(says(heading(text), word) for word in _BATHROOM_SIGNS)
@@ -150,7 +155,7 @@ def _has_word(text: str, word: str) -> bool:
 def names_given(text: str, sought: Iterable[str] = ()) -> tuple[str, ...]:
     """What a sign beside a door calls the room, most exact first."""
     kinds = [kind for kind in (*SHOPS, *SIGNED_ROOMS, *ROOM_KINDS) if announces(text, kind)]
-    labels = labels_in(heading(text))
+    labels = _numbers_on(text)
     numbered = [f"{kinds[0] if kinds else 'room'} {labels[0]}"] if len(labels) == 1 else []
     return tuple(dict.fromkeys([*numbered, *(name for name in sought if announces(text, name)), *kinds]))
 
