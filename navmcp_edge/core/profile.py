@@ -29,6 +29,8 @@ class CameraProfile(Section):
     colour_fov_deg: tuple[PositiveFloat, PositiveFloat] = (69.0, 42.0)
     colour_size: tuple[PositiveInt, PositiveInt] = (640, 360)
     still_size: tuple[PositiveInt, PositiveInt] = (1920, 1080)
+    delay_s: float = Field(0.07, ge=0, le=0.2)
+    """From a frame's exposure to its arrival: about one frame, at 15 a second."""
 
 
 class RobotProfile(Section):

@@ -80,13 +80,16 @@ class PosedCamera:
         after_t = max(after_t, self._clock() - RECENT_S)
         for exposure in reversed(self._exposures()):
             wanted = exposure.t > after_t and not (in_colour and exposure.rgb is None)
-            if wanted and (state := self._state_at(exposure.t)):
+            if wanted and (state := self._state_at(self._taken_t(exposure))):
                 return exposure, state
         return None
 
     def _frame(self, exposure: Exposure, state: RobotState) -> DepthFrame:
         device, profile = exposure.calibration, self._profile
         range_m, lens = shrink_depth(exposure.steps, device.step_m, device.depth, profile.camera.depth_size[0])
-        return DepthFrame(
-            exposure.t, state.pose, range_m, lens, profile.camera_to_body(state.roll_rad, state.pitch_rad)
-        )
+        to_body = profile.camera_to_body(state.roll_rad, state.pitch_rad)
+        return DepthFrame(self._taken_t(exposure), state.pose, range_m, lens, to_body)
+
+    def _taken_t(self, exposure: Exposure) -> float:
+        """At a full turning speed, the pose on arrival would be out by 3.5 degrees."""
+        return exposure.t - self._profile.camera.delay_s

@@ -7,33 +7,29 @@ import threading
 import uuid
 from array import array
 from bisect import bisect_right
+from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-import numpy as np
-
 from navmcp_edge.core.errors import BadInput
-from navmcp_edge.core.geometry import STILL, Floats, Pose, Twist, wrap
+from navmcp_edge.core.geometry import STILL, Pose, Twist, wrap
 from navmcp_edge.core.ports import Robot
 from navmcp_edge.core.profile import RobotProfile
-from navmcp_edge.core.sensing import DepthFrame, Intrinsics, RobotState, View
+from navmcp_edge.core.sensing import RobotState
 from navmcp_edge.sim.body import STEP_S, Walker
+from navmcp_edge.sim.camera import Exposure, Moment, SimulatedCamera
 from navmcp_edge.sim.collision import Collision
 from navmcp_edge.sim.contact import Ground
 from navmcp_edge.sim.figures import Stance
 from navmcp_edge.sim.people import Crowd
 from navmcp_edge.sim.render import Renderer
 from navmcp_edge.sim.scene import MAX_REACH_M, Scene
-from navmcp_edge.sim.stereo import NO_FAULTS, CameraFaults, measured, with_faults
+from navmcp_edge.sim.stereo import NO_FAULTS, CameraFaults
 
 TRACE_STEPS = 10
 """Steps between entries of the trace: 10 Hz."""
 TRACE_KEPT_S = 9000.0
 """Longer than the longest mission, with its walk back."""
-COLOUR_OFFSET_M = 0.015
-"""A D435i's colour camera is this far to the left of the origin of its depth."""
-
-_COLOUR_TO_DEPTH = np.array([[1, 0, 0, -COLOUR_OFFSET_M], [0, 1, 0, 0], [0, 0, 1, 0], [0, 0, 0, 1.0]])
 
 
 class Simulation:
@@ -61,10 +57,6 @@ class Simulation:
         ground = Ground(scene, profile)
         _check_start(ground, start)
         self._profile = profile
-        self._faults = faults
-        tilt = {"tilt_down_deg": profile.camera.tilt_down_deg + faults.mount_error_deg}
-        self._as_built = profile.model_copy(update={"camera": profile.camera.model_copy(update=tilt)})
-        self._seed = seed
         self._clock = clock
         self._began = clock()
         self._epoch = f"sim-{uuid.uuid4().hex[:12]}"
@@ -74,8 +66,9 @@ class Simulation:
         self._trace = array("d")
         self._record()
         self._renderer = Renderer(scene)
-        self._depth_lens = Intrinsics.from_fov(profile.camera.depth_size, profile.camera.depth_fov_deg)
-        body, camera = _Body(self._state, self._move, self._tilt), _Camera(self._depth, self._view)
+        self._delay_steps = round(profile.camera.delay_s / STEP_S)
+        self._moments = deque([self._moment()], maxlen=self._delay_steps + 2)
+        body, camera = _Body(self._state, self._move, self._tilt), SimulatedCamera(self._expose, profile, faults, seed)
         self.robot = Robot("sim", profile, body, camera, tilt=self._tilt)
 
     @property
@@ -131,6 +124,7 @@ class Simulation:
             self._advance()
             self._walker.stand_on(ground)
             self._walker.crowd = Crowd(scene, self._profile, self._walker.pose) if scene.people else None
+            self._moments = deque([self._moment()], maxlen=self._moments.maxlen)  # The earlier people are gone.
             self._renderer, renderer = renderer, self._renderer
         renderer.close()
 
@@ -142,6 +136,7 @@ class Simulation:
         now = self._clock()
         for _ in range(int((now - self._began) / STEP_S + 1e-6) - self._walker.steps):
             self._walker.step()
+            self._moments.append(self._moment())
             if self._walker.steps % TRACE_STEPS == 0:
                 self._record()
         return now
@@ -177,36 +172,16 @@ class Simulation:
             for number, each in enumerate(people)
         ]
 
-    def _expose(self) -> tuple[DepthFrame, Floats, list[Stance]] | None:
-        """A depth frame, the true transform from its optical frame to the scene's, and the people as they were."""
+    def _moment(self) -> Moment:
+        body = self._walker
+        return Moment(body.steps, body.pose, body.sway, body.odometer.pose, body.sensed_sway, self._stances())
+
+    def _expose(self) -> Exposure:
+        """The newest frame to have arrived, which shows an earlier moment."""
         with self._lock:
-            now, walker = self._advance(), self._walker
-            steps, pose, odometry = walker.steps, walker.pose, walker.odometer.pose
-            sway, sensed, people = walker.sway, walker.sensed_sway, self._stances()
-        to_scene = pose.matrix() @ self._as_built.camera_to_body(sway.roll_rad, sway.pitch_rad)
-        to_scene[2, 3] += sway.lift_m
-        true_m = self._renderer.depth(to_scene, self._depth_lens, people)
-        if true_m is None:
-            return None
-        # Seeded by the moment, so that one frame more or less does not change the others.
-        chance = np.random.default_rng((self._seed, steps))
-        true_m = with_faults(true_m, self._depth_lens, to_scene, self._faults, chance)
-        range_m = measured(true_m, self._depth_lens, self._profile.camera.min_range_m, chance)
-        to_body = self._profile.camera_to_body(sensed.roll_rad, sensed.pitch_rad)
-        return DepthFrame(now, odometry, range_m, self._depth_lens, to_body), to_scene, people
-
-    def _depth(self) -> DepthFrame | None:
-        exposure = self._expose()
-        return None if exposure is None else exposure[0]
-
-    def _view(self, still: bool) -> View | None:
-        if (exposure := self._expose()) is None:
-            return None
-        depth, to_scene, people = exposure
-        camera = self._profile.camera
-        lens = Intrinsics.from_fov(camera.still_size if still else camera.colour_size, camera.colour_fov_deg)
-        rgb = self._renderer.colour(to_scene @ _COLOUR_TO_DEPTH, lens, people)
-        return None if rgb is None else View(rgb, lens, depth.to_body @ _COLOUR_TO_DEPTH, depth)
+            now, moments = self._advance(), self._moments
+            taken = moments[max(len(moments) - 1 - self._delay_steps, 0)]
+            return Exposure(now - (moments[-1].step - taken.step) * STEP_S, taken, moments[0], self._renderer)
 
 
 def _check_start(ground: Ground, start: Pose) -> None:
@@ -235,15 +210,3 @@ class _Body:
     def stop(self) -> None:
         self._move(STILL)
         self._tilt(0.0)
-
-
-@dataclass(frozen=True)
-class _Camera:
-    _depth: Callable[[], DepthFrame | None]
-    _view: Callable[[bool], View | None]
-
-    def depth(self) -> DepthFrame | None:
-        return self._depth()
-
-    def view(self, *, still: bool = False) -> View | None:
-        return self._view(still)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import cv2
 import numpy as np
@@ -14,6 +15,12 @@ BASELINE_M = 0.05
 """Between a D435i's two infrared cameras."""
 NOISE_PER_M = 0.08 / (447 * BASELINE_M)
 """Times range squared: a matching error of 0.08 pixel, at the focal length of its 848 x 480 mode."""
+RIPPLES = ((0.01, 0.7), (0.05, 0.3))
+"""The noise is white noise blurred over these angles, in radians, each with its share of the variance. Assumed."""
+EDGE_PER_M = 0.08
+"""A step in nearness, which is one over range, that makes an edge: about two pixels of disparity."""
+FLYING = 0.3
+"""The share of the pixels just behind an edge that read somewhere between its two sides. Assumed."""
 MAX_RANGE_M = 10.0
 PATCHES = 6
 """Missing from a frame, on average."""
@@ -26,6 +33,8 @@ REFLECTION_GAIN = 1.3
 FLOOR_SLOPE = 0.2
 FLOOR_BELOW_CAMERA_M = 0.1
 """A surface that is less steep than that, and at least this far below the camera, is floor."""
+_SHIFTS = 256
+_BESIDE = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +47,17 @@ class CameraFaults:
 
 
 NO_FAULTS = CameraFaults()
+
+
+def with_flying_pixels(true_m: Floats, chance: np.random.Generator) -> Floats:
+    """A matching window that straddles an edge may settle between its sides. Zero stays zero."""
+    nearness = np.divide(1, true_m, out=np.zeros_like(true_m), where=true_m > 0)
+    step = cv2.dilate(nearness, _BESIDE) - nearness
+    behind = np.flatnonzero((step > EDGE_PER_M) & (nearness >= 1 / MAX_RANGE_M))
+    flying = behind[chance.random(len(behind)) < FLYING]
+    range_m = true_m.copy()
+    range_m.flat[flying] = 1 / (nearness.flat[flying] + step.flat[flying] * chance.random(len(flying)))
+    return range_m
 
 
 def with_faults(
@@ -69,7 +89,8 @@ def _is_floor(true_m: Floats, lens: Intrinsics, to_scene: Floats) -> Mask:
 
 def measured(true_m: Floats, lens: Intrinsics, min_range_m: float, chance: np.random.Generator) -> Floats:
     """Noisy, in whole millimetres, and zero where the camera would have no answer."""
-    range_m = true_m + NOISE_PER_M * true_m * true_m * chance.standard_normal(true_m.shape, dtype=np.float32)
+    top, left = chance.integers(_SHIFTS, size=2)
+    range_m = true_m + true_m * true_m * _ripples(lens)[top : top + lens.height, left : left + lens.width]
     range_m = np.rint(range_m * 1000) / 1000
     # What the right camera cannot see has no match: a band at the left edge, wider for nearer things.
     matched = true_m * np.arange(0.5, lens.width, dtype=np.float32) >= lens.fx * BASELINE_M
@@ -79,3 +100,14 @@ def measured(true_m: Floats, lens: Intrinsics, min_range_m: float, chance: np.ra
         radii = [round((smallest + share * (largest - smallest)) * lens.width) for share in (wide, tall)]
         cv2.ellipse(range_m, (int(x * lens.width), int(y * lens.height)), radii, turn * 180, 0, 360, (0,), cv2.FILLED)
     return range_m
+
+
+@lru_cache(maxsize=4)
+def _ripples(lens: Intrinsics) -> Floats:
+    """Noise at 1 m. A frame takes a random window of it, which costs far less than drawing its own."""
+    chance, shape = np.random.default_rng(0), (lens.height + _SHIFTS, lens.width + _SHIFTS)
+    noise = np.zeros(shape, np.float32)
+    for angle_rad, share in RIPPLES:
+        ripple = cv2.GaussianBlur(chance.standard_normal(shape, dtype=np.float32), (0, 0), angle_rad * lens.fx)
+        noise += NOISE_PER_M * share**0.5 * (ripple - ripple.mean()) / ripple.std()
+    return noise

@@ -59,10 +59,10 @@ def test_noisy_full_depth_shrinks_to_a_flat_floor_with_a_thin_leg_on_it(width):
     assert measure_mount(frame).height_m == pytest.approx(0.42, abs=0.004)
 
 
-def test_a_frame_is_placed_between_two_reports_and_given_once():
-    lens, odometry, now = Intrinsics.from_fov((8, 8), (60, 60)), Odometry(3), 10.05
+def test_a_frame_is_placed_at_its_exposure_between_two_reports_and_given_once():
+    lens, odometry, now = Intrinsics.from_fov((8, 8), (60, 60)), Odometry(3), 10.12
     exposure = Exposure(
-        10.01, np.full((8, 8), 900, np.uint16), np.zeros((8, 8, 3), np.uint8), Calibration(lens, lens, np.eye(4), 1e-3)
+        10.08, np.full((8, 8), 900, np.uint16), np.zeros((8, 8, 3), np.uint8), Calibration(lens, lens, np.eye(4), 1e-3)
     )
     camera = PosedCamera(lambda: [exposure], odometry.at, PROFILE, lambda: now)
     odometry.add(10.0, Motion(0, Pose(1, 0, math.pi - 0.01), STILL, 0.0, 0.1, "ready", 0))
@@ -71,7 +71,7 @@ def test_a_frame_is_placed_between_two_reports_and_given_once():
     frame = camera.depth()
     assert (frame.t, *astuple(frame.pose)) == pytest.approx((10.01, 0.99, 0, -math.pi + 0.01))
     assert np.allclose(frame.to_body, PROFILE.camera_to_body(0.01, 0.08))
-    assert camera.view().t == 10.01
+    assert camera.view().t == pytest.approx(10.01)
     assert camera.depth() is None and camera.view() is None
     now = 11
     assert PosedCamera(lambda: [exposure], odometry.at, PROFILE, lambda: now).depth() is None

@@ -33,7 +33,7 @@ def photograph(parts):
 
 def test_depth_points_lie_on_the_boxes_that_made_them():
     rig = Rig(room(8, 8, extras=[block(3.1, 4.5, (0.2, 0.6, 0.5), z=0.3)]), Pose(1, 4, 0))
-    points = rig.camera.depth().points().reshape(-1, 3)
+    points = np.concatenate([rig.wait(0.1) and rig.camera.depth().points().reshape(-1, 3) for _ in range(10)])
     face = points[(np.abs(points[:, 0] - 2) < 0.08) & (points[:, 2] > 0.1)]
     assert np.median(face[:, 0]) == pytest.approx(2, abs=0.003)
     assert face[:, 1:].min(axis=0) == pytest.approx((0.2, 0.3), abs=0.025)

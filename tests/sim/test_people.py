@@ -30,6 +30,7 @@ def test_someone_walking_nearer_shows_in_depth_and_in_colour():
     rig, empty = Rig(corridor(Person(route=HEAD_ON, speed_mps=1, berth_m=0)), START), Rig(corridor(), START)
     for ahead_m in (2.66, 1.66):
         rig.wait(1)
+        empty.wait(1)  # The same moment has the same grain.
         view, bare = rig.camera.view(), empty.camera.view()
         legs_m = view.depth.range_m[30:50, 95:117]
         assert np.percentile(legs_m[legs_m > 0], 10) == pytest.approx(ahead_m, abs=0.25)
