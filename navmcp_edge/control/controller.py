@@ -11,6 +11,7 @@ from navmcp_edge.control.guard import limit
 from navmcp_edge.control.lean import Lean, Overhangs
 from navmcp_edge.control.pedestrians import PedestrianYield
 from navmcp_edge.control.smoother import smooth
+from navmcp_edge.control.specks import SpeckFilter
 from navmcp_edge.core.geometry import STILL, Pose, Twist
 from navmcp_edge.core.marks import Fence, KeepOutLine
 from navmcp_edge.core.motion import Situation, Waypoints
@@ -59,6 +60,7 @@ class Controller:
         self._costmap: LocalCostmap | None = None
         self._lines: tuple[KeepOutLine, ...] = ()
         self.pedestrians = PedestrianYield()
+        self._specks = SpeckFilter()
         self._age_m = 0.0
         self._counted = Pose()
         self._vouched = False
@@ -124,7 +126,7 @@ class Controller:
         self.lean.overhangs.see(scan)
         self.pedestrians.see(scan, self._costmap.clearance)
         self._costmap.doubt(self.pedestrians.traces(scan.t))
-        self._costmap.see(scan, self._age_m)
+        self._costmap.see(self._specks.confirmed(scan), self._age_m)
         self._depth_t = scan.t
         return True
 

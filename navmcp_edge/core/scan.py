@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+
+import numpy as np
 
 from navmcp_edge.core.geometry import Floats, Point, Pose
 
@@ -14,7 +16,7 @@ TRACE_M = 0.7
 
 @dataclass(frozen=True, eq=False)
 class Scan:
-    """Every position is in the odometry frame."""
+    """Every position is in the odometry frame. The heights of points are over the floor in front of them."""
 
     t: float
     pose: Pose
@@ -32,3 +34,7 @@ class Scan:
     """N x 2, left to right: for each image column with depth, how far its rays flew with nothing in the body's way."""
     traces: tuple[Point, ...] = ()
     """Where people have lately been seen walking. One frame cannot tell: the control loop adds them."""
+    specks: Floats = field(default_factory=lambda: np.empty((0, 3)))
+    """N x 3: in the body's way, but tiny and joined to nothing. They are real only if another frame shows them too."""
+    floor_slope: float | None = None
+    """How the nearest floor seems to rise ahead, if enough of it is in view."""

@@ -67,6 +67,16 @@ class DepthFrame:
     to_body: Floats
     """4 x 4, from the optical frame to the level frame on the floor under the body. Includes roll and pitch."""
 
+    def in_body_frame(self, row_stride: int = 1, column_stride: int = 1) -> Floats:
+        """3 x rows x columns; NaN where the depth is unknown, so that every comparison leaves it out."""
+        lens, to_body = self.intrinsics, self.to_body.astype(np.float32)[:3, :, None, None]
+        range_m = self.range_m[::row_stride, ::column_stride].astype(np.float32)
+        range_m[(range_m <= 0) | (range_m == np.inf)] = np.nan
+        right = (np.arange(0, lens.width, column_stride, dtype=np.float32) - lens.cx) / lens.fx
+        down = (np.arange(0, lens.height, row_stride, dtype=np.float32)[:, None] - lens.cy) / lens.fy
+        points: Floats = (to_body[:, 0] * right + (to_body[:, 1] * down + to_body[:, 2])) * range_m + to_body[:, 3]
+        return points
+
     def points(self, stride: int = 1) -> Floats:
         """Rows x columns x 3 positions in the odometry frame; NaN where the depth is unknown."""
         lens = self.intrinsics

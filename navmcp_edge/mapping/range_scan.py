@@ -4,49 +4,64 @@ from __future__ import annotations
 
 import numpy as np
 
-from navmcp_edge.core.geometry import Floats, Mask
+from navmcp_edge.core.geometry import Floats, Ints, Mask
 from navmcp_edge.core.profile import RobotProfile
 from navmcp_edge.core.scan import NOISE_PER_M2, Scan
 from navmcp_edge.core.sensing import DepthFrame
+from navmcp_edge.mapping.depth_filters import flying_pixels, reflections, specks
+from navmcp_edge.mapping.floor import MAX_SLOPE, Plane, floor_plane, follow_floor
 
 MAX_RANGE_M = 5.0
 """Beyond this a D435i's depth is out by more than two map cells."""
 FLOOR_RANGE_M = 4.0
 """Beyond this one row of pixels spans so much floor that a drop cannot be placed."""
 TILT_ERROR_RAD = 0.02
-"""A little over one degree: how wrong the body's own roll and pitch may be."""
+"""A little over one degree: how wrong the slope of the floor may be, beyond where it was followed."""
 _CRISP_RANGE_M = 2.0
 """Within this a single pixel is placed to half a cell and needs no averaging."""
 _SURFACES_PER_COLUMN = 2
 
 
 def scan_depth(frame: DepthFrame, profile: RobotProfile) -> Scan:
-    """Sort a frame's pixels by height. One that is too far off to be told from floor is left out."""
-    points = _in_body_frame(frame)
-    ahead, _, height = points
+    """Sort a frame's pixels by height over the floor. One that is too far off to be told from floor is left out."""
+    points = frame.in_body_frame()
+    ahead, left, height = points
     camera = frame.to_body[:3, 3]
     depth = ahead - np.float32(camera[0])
-    doubt = np.maximum(TILT_ERROR_RAD * depth + 0.01, profile.step_height_m)
-    low = height <= profile.height_m + 0.02  # The gait lifts the body by about this much.
-    in_range = depth <= MAX_RANGE_M
 
-    solid = _without_specks(low & in_range & (height > doubt), depth)
+    range_m = np.where(np.isnan(depth), depth, frame.range_m)
+    height[flying_pixels(range_m)] = np.nan
+
+    found = floor_plane(frame, profile)
+    plane = found or Plane()
+    height -= plane.height_m(ahead, left)
+    floor_m, floor_depth_m = follow_floor(frame, plane, depth, height, profile)
+    height -= floor_m
+    doubt = np.maximum(TILT_ERROR_RAD * depth + 0.01, profile.step_height_m)
+    level = np.abs(height) <= profile.step_height_m
+    low = height <= profile.height_m + 0.02  # The gait lifts the body by about this much.
+    raised = (depth <= MAX_RANGE_M) & (height > doubt)
+    speckled = specks(range_m, raised)
+    raised &= ~speckled
+
+    solid = _paired(low & raised, depth)
     obstacles, nearest_m = _surfaces(points, depth, solid)
 
-    sunken = _without_specks(height < -doubt, depth)
-    below = points[:, sunken].T
-    drops = camera + (below - camera) * (camera[2] / (camera[2] - below[:, 2:]))
+    sunken = height < -doubt
+    eye_m = float(camera[2] - plane.height_m(camera[0], camera[1]))
+    drops, columns = _drops(frame, points, sunken, level, eye_m - floor_m, floor_depth_m)
     drop_m = drops[:, 0] - camera[0]
     placed = drop_m <= FLOOR_RANGE_M
-    np.minimum.at(nearest_m, np.nonzero(sunken)[1], drop_m)
+    np.minimum.at(nearest_m, columns, drop_m)
 
     # The foot of a wall is as low as the floor, and noise would scatter it to both sides of the wall.
     at_foot = np.abs(depth - nearest_m) < _thickness_m(np.minimum(nearest_m, MAX_RANGE_M))
-    floor = (np.abs(height) <= profile.step_height_m) & (depth <= FLOOR_RANGE_M) & ~at_foot
+    floor = level & (depth <= FLOOR_RANGE_M) & ~at_foot
     flown_m = np.minimum(np.where(low, depth, 0).max(axis=0), np.minimum(nearest_m, MAX_RANGE_M))
 
+    to_odometry = frame.pose.matrix()
+
     def in_odometry(local: Floats) -> Floats:
-        to_odometry = frame.pose.matrix()
         moved: Floats = local @ to_odometry[:3, :3].T + to_odometry[:3, 3]
         return moved
 
@@ -56,24 +71,34 @@ def scan_depth(frame: DepthFrame, profile: RobotProfile) -> Scan:
         origin=in_odometry(camera),
         floor=in_odometry(points[:, :, ::2][:, floor[:, ::2]].T)[:, :2],
         obstacles=in_odometry(obstacles),
-        overhead=in_odometry(points[:, ::4, ::2][:, (~low & in_range)[::4, ::2]].T),
+        overhead=in_odometry(points[:, ::4, ::2][:, (~low & raised)[::4, ::2]].T),
         drops=in_odometry(drops[placed][::2])[:, :2],
         sight=in_odometry(_column_ends(frame, flown_m))[:, :2],
+        specks=in_odometry(points[:, speckled & low].T),
+        floor_slope=found.ahead if found else None,
     )
 
 
-def _in_body_frame(frame: DepthFrame) -> Floats:
-    """3 x rows x columns; NaN where the depth is unknown, so that every comparison leaves it out."""
-    lens, to_body = frame.intrinsics, frame.to_body.astype(np.float32)[:3, :, None, None]
-    known = np.isfinite(frame.range_m) & (frame.range_m > 0)
-    range_m = np.where(known, frame.range_m, np.nan).astype(np.float32, copy=False)
-    right = ((np.arange(lens.width) - lens.cx) / lens.fx).astype(np.float32)
-    down = ((np.arange(lens.height) - lens.cy) / lens.fy).astype(np.float32)[:, None]
-    points: Floats = (to_body[:, 0] * right + (to_body[:, 1] * down + to_body[:, 2])) * range_m + to_body[:, 3]
-    return points
+def _drops(
+    frame: DepthFrame, points: Floats, sunken: Mask, level: Mask, eye_m: Floats, floor_depth_m: Floats
+) -> tuple[Floats, Ints]:
+    """Where rays went below the floor, and their columns. `eye_m` is the camera's height over each pixel's floor."""
+    if not sunken.any():
+        return np.empty((0, 3)), np.empty(0, np.intp)
+    camera = frame.to_body[:3, 3].astype(np.float32)
+    depth, below_m, above_m = points[0] - camera[0], -points[2][sunken], np.maximum(eye_m[sunken], 0)
+    share = above_m / (above_m + below_m)
+    crossing_m = depth[sunken] * share
+    # From far off, a ramp down is seen so nearly edge on that it may fall by more than a step between two rows.
+    ramp = (crossing_m > _CRISP_RANGE_M) & (below_m < MAX_SLOPE * (depth - floor_depth_m)[sunken])
+    row_m = crossing_m**2 / (camera[2] * frame.intrinsics.fy)
+    dropped = sunken.copy()
+    dropped[sunken] = ~ramp & ~reflections(depth, level, sunken, crossing_m, row_m)
+    dropped = _paired(dropped, depth)
+    return camera + (points[:, dropped].T - camera) * share[dropped[sunken], None], np.nonzero(dropped)[1]
 
 
-def _without_specks(pixels: Mask, depth: Floats) -> Mask:
+def _paired(pixels: Mask, depth: Floats) -> Mask:
     """Stereo matching makes lone wrong pixels. A leg one pixel wide still has its like above and below."""
     kept = np.zeros_like(pixels)
     if pixels.any():

@@ -70,6 +70,31 @@ def test_a_lone_wrong_pixel_is_not_an_obstacle():
     assert ahead(scan_depth(frame, PROFILE).obstacles)[:, 0].min() > 3.8
 
 
+@pytest.mark.parametrize(("row", "range_m"), [(62, 0.4), (80, 1.0), (100, 0.85), (20, 0.6)])
+def test_a_speck_is_set_apart(row, range_m):
+    frame = depth_frame(room(5), START)
+    frame.range_m[row : row + 3, 105:108] = range_m
+    scan = scan_depth(frame, PROFILE)
+    assert ahead(np.concatenate([scan.obstacles, scan.overhead]))[:, 0].min() > 3.5
+    assert ahead(scan.sight)[:, 0].min() > 3.5
+    assert len(scan.specks) == (9 if row > 60 else 0)
+
+
+def test_a_slanting_leg_one_pixel_wide_is_no_speck():
+    frame = depth_frame(room(5), START)
+    for row in range(60, 90):
+        frame.range_m[row, 76 + row // 2] = 1.0
+    assert (scan_depth(frame, PROFILE).obstacles[:, 0] < 1.4).sum() >= 14
+
+
+def test_flying_pixels_leave_nothing_behind_an_edge():
+    frame = depth_frame(room(5, extras=[block(2.5, 2.25, (0.1, 0.5, 1))]), START)
+    edge = 90 + int((np.median(frame.range_m[40:75, 90:], axis=0) > 2).argmax())
+    frame.range_m[40:75, edge] = 2.0
+    obstacles = ahead(scan_depth(frame, PROFILE).obstacles)
+    assert not ((obstacles[:, 0] > 1.7) & (obstacles[:, 0] < 3.7)).any()
+
+
 @pytest.mark.parametrize("nothing", [0.0, -1.0, np.nan, np.inf])
 def test_missing_depth_shows_nothing_at_all(nothing):
     frame = depth_frame(room(), START)
