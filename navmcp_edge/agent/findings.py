@@ -6,11 +6,14 @@ import re
 from collections.abc import Sequence
 
 from navmcp_edge.agent.evidence import Evidence
+from navmcp_edge.agent.language.answers import meaning
 from navmcp_edge.agent.language.names import is_kind_of
-from navmcp_edge.core.household import FURNISHINGS
+from navmcp_edge.core.household import FURNISHINGS, HALLWAY, ROOM_KINDS
 from navmcp_edge.core.question import Question
 from navmcp_edge.core.records import COVERED, VISIT_M, Instance, Place
 from navmcp_edge.core.targets import ObjectTarget
+from navmcp_edge.perception.reach import too_small_to_rule_out
+from navmcp_edge.perception.text.place_names import known_by_sign
 
 _NOOK_M2 = 3.0
 """A smaller patch of floor is a threshold or a gap behind furniture, not a room to be searched."""
@@ -22,8 +25,6 @@ def describe(
     name: str, attributes: Sequence[str] = (), rooms: Sequence[str] = (), near: str | None = None
 ) -> ObjectTarget:
     labels = frozenset({name, *(label for label in FURNISHINGS if is_kind_of(label, name))})
-    if name == "monitor" and "office" in rooms:  # The detector calls most screens TVs.
-        labels |= {"tv"}
     anchor = describe(near) if near and near not in _NO_LANDMARK else None
     return ObjectTarget(name, labels, tuple(attributes), tuple(rooms), anchor)
 
@@ -47,7 +48,17 @@ def labels_of(wanted: ObjectTarget) -> list[str]:
 def labels_asked(question: Question) -> list[str]:
     """What the detector must look for from a mission's first view."""
     wanted = subject_of(question)
-    return [*labels_of(wanted), *(name for name in question.targets if name != question.anchor)] if wanted else []
+    return [*labels_of(wanted), *things_asked(question)] if wanted else []
+
+
+def things_asked(question: Question) -> list[str]:
+    """Those whose absence an answer might claim, which a landmark is not."""
+    return [name for name in question.targets if name != question.anchor]
+
+
+def rooms_asked(question: Question) -> list[str]:
+    offered = (meaning(choice, question).room for choice in question.choices)
+    return [*question.places, *filter(None, offered)]
 
 
 def searched_places(evidence: Evidence) -> list[Place]:
@@ -104,19 +115,28 @@ class Findings:
                 return f"only {place.coverage:.0%} of the {place.name} has been examined, and {COVERED:.0%} is needed"
             if place.open:
                 return f"the {place.name} has a part that has not been explored"
+            if place.unexplained:
+                return f"something large in the {place.name} has been seen from one side only"
+        if too_small_to_rule_out(self.wanted.name):
+            return "it is too small for me to be sure of seeing"
         if (not self.wanted.confined or asks_of_any_place(self._evidence.question)) and self._evidence.unexplored:
             return "parts of the building have not been explored"
         rooms = {(place.epoch, place.id) for place in places}
         for instance in self._instances:
             inside = (instance.epoch, instance.room) in rooms
-            if (
-                instance.room is None
-                and instance.status == "confirmed"
-                and self.wanted.might_be(instance)
-                and instance not in self.found
-            ):
-                return f"a {instance.label} was seen in {instance.best.keyframe}, in a room not yet known"
+            elsewhere = instance.status == "confirmed" and self.wanted.might_be(instance) and instance not in self.found
+            if elsewhere and (instance.room is None or self._vaguely_placed or (inside and not instance.places)):
+                return f"a {instance.label} was seen in {instance.best.keyframe}, in a room that may be the one meant"
             settled = instance.status == "confirmed" and set(self.wanted.attributes) <= instance.traits.keys()
             if inside and self.wanted.unsettled(instance) and not settled:
                 return f"a possible {instance.label} (object {instance.id}) has not been looked at closely"
+            if inside and instance.status == "candidate" and self.wanted.might_be(instance):
+                return f"I cannot make out whether what is in {instance.best.keyframe} is a {instance.label}"
         return None
+
+    @property
+    def _vaguely_placed(self) -> bool:
+        """Whether only its look tells the place. A basement may hold a bedroom, so no other name rules it out."""
+        named = {place.name for place in self._evidence.question.named_places}
+        told = (room in (*ROOM_KINDS, HALLWAY, *named) or known_by_sign(room) for room in self.wanted.rooms)
+        return not all(told)

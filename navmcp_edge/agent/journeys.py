@@ -6,6 +6,7 @@ import math
 from collections.abc import Iterable, Sequence
 
 from navmcp_edge.agent import queries
+from navmcp_edge.agent.causes import OBSTRUCTION
 from navmcp_edge.agent.evidence import Evidence
 from navmcp_edge.core.geometry import wrap
 from navmcp_edge.core.intent import Exit, Intent, Trip
@@ -33,6 +34,7 @@ def journey(evidence: Evidence, intent: Intent, trip: Trip, exits: Sequence[Exit
         "met": done.reason in ("found", "arrived") or (done.reason == "searched" and (intent.find_all or not labels)),
         "stop_reason": done.reason,
         "detail": done.detail,
+        OBSTRUCTION: "" if done.reason in ("found", "arrived") else trip.obstruction or "",
         "path_m": round(trip.path_m, 1),
         "pose": [round(trip.pose.x, 1), round(trip.pose.y, 1), round(math.degrees(trip.pose.yaw))],
         "route": [place_summary(places[room]) for room in trip.rooms if room in places][-8:],

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 from functools import partial
 
 from navmcp_edge.agent import details, queries
+from navmcp_edge.agent.causes import with_cause
 from navmcp_edge.agent.evidence import Evidence
 from navmcp_edge.agent.findings import Findings, describe, searched_places, subject_of
 from navmcp_edge.agent.language.answers import Meaning, meaning
@@ -19,9 +21,7 @@ from navmcp_edge.core.targets import ObjectTarget, beside
 from navmcp_edge.perception.text.place_names import spoken_room
 
 _MAX_CITED = 8
-_CLEAR_SCORE, _CLEAR_AT_A_TABLE = 0.25, 0.42
-"""Chairs that do not stand out from their table are found one here and one there, and mostly taken for the table."""
-_TABLES = ("dining table", "desk")
+_FAINT_SCORE = 0.25
 
 
 def verdict(evidence: Evidence) -> GiveAnswer:
@@ -73,9 +73,9 @@ def _not_found(evidence: Evidence, findings: Findings) -> GiveAnswer:
     if gap := findings.gap:
         elsewhere = describe(wanted.name).among(list(evidence.instances.values()))
         if elsewhere and not findings.scope:
-            why = f"I saw {_article(wanted.name)}{_where(elsewhere[0], wanted)}, but {gap}"
+            why = f"I saw {_article(wanted.name)}{_where(elsewhere[0], wanted)}, but {with_cause(evidence, gap)}"
             return unknown(evidence, why, _choose(question, lambda said: bool(said.yes)), _views(elsewhere[0]))
-        return unknown(evidence, f"I found no {noun}{place}, but {gap}", absent)
+        return unknown(evidence, f"I found no {noun}{place}, but {with_cause(evidence, gap)}", absent)
     views = [keyframe for place in findings.scope for keyframe in place.keyframes[: max(1, 4 // len(findings.scope))]]
     if question.kind not in ("existence", "count") and absent is None:
         return unknown(evidence, f"I found no {noun}{place}", cited=views[:_MAX_CITED])
@@ -93,22 +93,26 @@ def _count(evidence: Evidence, findings: Findings) -> GiveAnswer:
         return said.count == number or (said.count_at_least and said.count is not None and said.count <= number)
 
     if gap := findings.gap or _doubt_of_count(evidence, findings):
-        return unknown(evidence, f"I counted {number}, but {gap}", _choose(evidence.question, fits), views[:_MAX_CITED])
+        return unknown(
+            evidence,
+            f"I counted {number}, but {with_cause(evidence, gap)}",
+            _choose(evidence.question, fits),
+            views[:_MAX_CITED],
+        )
     return _offer(evidence, f"There {things}{_where(counted[0], wanted) if wanted.confined else ''}.", fits, views)
 
 
 def _doubt_of_count(evidence: Evidence, findings: Findings) -> str | None:
-    """If the detector can barely make out the ones that it found, it has probably missed others."""
-    at_a_table = any(label in _TABLES for instance in findings.counted for label in _landmarks(evidence, instance))
-    crowded = at_a_table and "chair" in findings.wanted.labels
-    if max(instance.score for instance in findings.counted) < (_CLEAR_AT_A_TABLE if crowded else _CLEAR_SCORE):
+    """Where the detector barely finds any, or they stand within a larger thing's outline, it has missed others."""
+    counted = findings.counted
+    if max(instance.score for instance in counted) < _FAINT_SCORE:
         return "I could hardly make them out"
-    rooms = {(place.epoch, place.id) for place in findings.scope}
-    least_score = min(instance.score for instance in findings.counted) / 2  # Much fainter, it is not one of these.
-    for other in evidence.instances.values():
-        alike = other.status == "candidate" and findings.wanted.might_be(other) and other.score >= least_score
-        if alike and (other.epoch, other.room) in rooms:
-            return f"there may be another in {other.best.keyframe}"
+    larger = [i for i in evidence.instances.values() if i.status == "confirmed" and i not in counted]
+    for thing in counted:
+        for other in (other for other in larger if other.epoch == thing.epoch and other.width_m > 2 * thing.width_m):
+            under = thing.position[2] - thing.height_m / 2 < other.position[2]
+            if under and math.dist(thing.position[:2], other.position[:2]) < other.width_m / 2:
+                return f"the {other.label} may hide more"
     return None
 
 

@@ -14,12 +14,13 @@ from typing import Annotated
 import typer
 
 from navmcp_edge.agent.language.names import is_kind_of
-from navmcp_edge.core.household import FURNISHINGS, ODDS_AND_ENDS
+from navmcp_edge.core.household import FURNISHINGS, PRIORS
 from navmcp_edge.core.records import Json
 from navmcp_edge.sim.episodes import run_writer
 
-_UNLISTED = ("door", "cabinet", "kitchen counter", "tv stand", "stairs")
+_UNLISTED = ("door", "cabinet", "kitchen counter", "tv stand", "stairs", "table", "box", "bag", "toy")
 """A truth file may have these under another name or not at all, so their absence cannot be told from it."""
+_STRAYS = tuple(name for name, prior in PRIORS.items() if not (prior.common or prior.flush) and prior.usual_m > 0.3)
 
 
 def absences(episodes: Path, each: int, chance: Random) -> Iterator[Json]:
@@ -31,7 +32,7 @@ def absences(episodes: Path, each: int, chance: Random) -> Iterator[Json]:
         truth = json.loads(scene.with_suffix(".truth.json").read_text(encoding="utf-8"))
         there = [thing["label"] for thing in truth["objects"] if thing["room"] == room]
         for number in range(each):
-            names = (FURNISHINGS, ODDS_AND_ENDS)[number % 2]
+            names = (FURNISHINGS, _STRAYS)[number % 2]
             absent = [n for n in names if not any(is_kind_of(n, one) or is_kind_of(one, n) for one in there)]
             name = chance.choice([name for name in absent if name not in _UNLISTED])
             there.append(name)

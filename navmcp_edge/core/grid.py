@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from navmcp_edge.core.geometry import Floats, Ints, Mask, Point
 from navmcp_edge.core.marks import Fence
+from navmcp_edge.core.reach import Reach
+
+SIDES = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +33,12 @@ class Grid:
     """The centre of the body has been there. None: nowhere."""
     fences: tuple[Fence, ...] = ()
     """They bar the way but not the view, so they are in no layer."""
+    reach: Reach = field(default_factory=Reach)
+    """What counts as examined."""
+    examined_high: Mask | None = None
+    """The air over it has been examined too, up to the top of the reach."""
+    sides: Ints | None = None
+    """A bit for each of the `SIDES` directions in which the camera has faced it, anticlockwise from x."""
 
     def cells(self, points: Floats | Point) -> tuple[Ints, Ints]:
         """Row and column of each x, y point, clipped to the grid, whose border is always unknown."""

@@ -48,6 +48,8 @@ class Look:
     attributes: tuple[str, ...] = ()
     up_rad: float | None = None
     """With it, a still is taken with the body tilted up so far, and its text is read."""
+    tilt_rad: float = 0.0
+    """How far up to tilt for a view that is only examined."""
 
 
 StopReason = Literal["found", "arrived", "searched", "exhausted", "ungrounded", "stuck", "budget"]
@@ -72,6 +74,10 @@ class Executor(Protocol):
     @property
     def activity(self) -> str:
         """What it is doing, in a few words."""
+
+    @property
+    def obstruction(self) -> str | None:
+        """What has kept it from some of the building, in plain words."""
 
     def begin(self, intent: Intent) -> None: ...
 
@@ -103,3 +109,4 @@ class Trip:
     """Those passed through, in order."""
     analysed: bool = True
     """False leaves the planner with this record alone, and no journey."""
+    obstruction: str | None = None

@@ -44,11 +44,7 @@ class Reply:
     """One for each option, summing to 1."""
 
 
-Opinion = Literal["agrees", "unsure", "disagrees"]
-"""Of the summarizer, on what the detector took something for."""
+Opinion = Literal["agrees", "unsure", "disagrees", "picture"]
+"""Of the classifier, on what the detector took something for. `picture`: depth shows it to be flat."""
 
-FAINT_SCORE = 0.2
-"""Below this the detector is often wrong, from however many sides."""
-CLEAR_SCORE = 0.3
-"""Below this a find may be a look-alike, as a microwave is of a TV, so a search goes on while it has better hopes."""
 YES_NO = ("yes", "no")

@@ -8,13 +8,14 @@ from pathlib import Path
 from typing import Any, Literal
 
 from navmcp_edge.core.geometry import Pose
+from navmcp_edge.core.perception import Opinion
 from navmcp_edge.core.sensing import Box
 
 Position = tuple[float, float, float]
 Json = dict[str, Any]
 
 COVERED = 0.85
-"""The share of a place's floor that must have been examined before anything is said to be absent from it."""
+"""The share of a place that must have been examined before anything is said to be absent from it."""
 
 UNNAMED = "unidentified room"
 VISIT_M = 30.0
@@ -46,6 +47,8 @@ class Sighting:
     walked_m: float = 0.0
     keyframe: str = ""
     instance: int = 0
+    opinion: Opinion | None = None
+    """None if its crop was not shown to the classifier."""
 
     @property
     def range_m(self) -> float:
@@ -90,7 +93,7 @@ class Instance:
     """`remembered` is from an earlier mission or a second scoring: a place to look, never evidence."""
     sightings: tuple[Sighting, ...] = ()
     inspected: bool = False
-    """Whether the robot has walked up to it and had the summarizer read a close crop."""
+    """Whether the robot has walked up to it and examined it from close by."""
     traits: dict[str, bool] = field(default_factory=dict)
     """Describing words that were checked against it."""
     room: int | None = None
@@ -100,8 +103,6 @@ class Instance:
     """The detector's best for it, in any mission."""
     age_s: float | None = None
     """Since it was last seen, if it is only remembered."""
-    setting: dict[str, float] = field(default_factory=dict)
-    """How likely the summarizer found each kind of room, from a close crop of it. The ledger keeps only the name."""
 
     @property
     def best(self) -> Sighting:
@@ -123,6 +124,8 @@ class Place:
     """Whether it has an edge beyond which nothing has been seen."""
     keyframes: tuple[str, ...] = ()
     """Views into it."""
+    unexplained: int = 0
+    """How many large shapes in it have been seen from one side only, and not recognised."""
 
     @property
     def name(self) -> str:
@@ -130,7 +133,7 @@ class Place:
 
     @property
     def searched(self) -> bool:
-        return self.coverage >= COVERED and not self.open
+        return self.coverage >= COVERED and not self.open and not self.unexplained
 
 
 @dataclass(frozen=True, slots=True)

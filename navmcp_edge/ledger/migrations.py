@@ -161,3 +161,9 @@ def m003_inscriptions(db: Database) -> None:
     from_start_m REAL, -- the walk to it from where the mission began
     PRIMARY KEY (mission, keyframe, box)
 )""")
+
+
+@migrations()
+def m004_second_opinions(db: Database) -> None:
+    db.execute("ALTER TABLE claims ADD COLUMN opinion TEXT")
+    db.execute("ALTER TABLE places ADD COLUMN unexplained INTEGER NOT NULL DEFAULT 0")

@@ -85,7 +85,16 @@ def _sighting(row: Json, keyframe: Keyframe) -> Sighting:
     box, position = tuple(json.loads(row["box"])), (row["x"], row["y"], row["z"])
     sizes = row["width_m"], row["height_m"]
     return Sighting(
-        row["claim"], row["score"], box, position, *sizes, keyframe.pose, row["walked_m"], keyframe.id, row["instance"]
+        row["claim"],
+        row["score"],
+        box,
+        position,
+        *sizes,
+        keyframe.pose,
+        row["walked_m"],
+        keyframe.id,
+        row["instance"],
+        row["opinion"],
     )
 
 
@@ -104,4 +113,13 @@ def _instance(row: Json, sightings: tuple[Sighting, ...]) -> Instance:
 
 def _place(row: Json) -> Place:
     names, keyframes = (tuple(json.loads(row[column])) for column in ("names", "keyframes"))
-    return Place(row["id"], row["epoch"], names, row["area_m2"], row["coverage"], bool(row["open"]), keyframes)
+    return Place(
+        row["id"],
+        row["epoch"],
+        names,
+        row["area_m2"],
+        row["coverage"],
+        bool(row["open"]),
+        keyframes,
+        row["unexplained"],
+    )

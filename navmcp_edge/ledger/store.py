@@ -180,6 +180,7 @@ def _sighting_row(sighting: Sighting) -> Json:
         "instance": sighting.instance,
         "box": [round(edge, 4) for edge in sighting.box],
         "walked_m": round(sighting.walked_m, 2),
+        "opinion": sighting.opinion,
     }
 
 
@@ -189,5 +190,5 @@ def _instance_row(instance: Instance) -> Json:
 
 
 def _place_row(place: Place) -> Json:
-    columns = ("id", "epoch", "names", "area_m2", "coverage", "open", "keyframes")
+    columns = ("id", "epoch", "names", "area_m2", "coverage", "open", "keyframes", "unexplained")
     return {column: getattr(place, column) for column in columns}

@@ -10,12 +10,14 @@ import numpy as np
 from navmcp_edge.core.geometry import Floats, Ints, Mask, Point, Pose
 from navmcp_edge.core.grid import Grid
 from navmcp_edge.core.profile import RobotProfile
+from navmcp_edge.mapping.coverage import Coverage, Shape, fenced_off, one_sided_shapes
 from navmcp_edge.mapping.frontiers import Frontier, find_edges, frontier, hidden_floor, is_futile
 from navmcp_edge.mapping.layout import Layout
 from navmcp_edge.mapping.roadmap import Roadmap
 from navmcp_edge.mapping.rooms import Doorway, Room, RoomIds, doorway, is_corridor, split_rooms
 from navmcp_edge.mapping.stands import Stands
 from navmcp_edge.mapping.wall_gaps import WallGap
+from navmcp_edge.mapping.zones import split_zones
 
 __all__ = ["Doorway", "Floorplan", "Frontier", "Room", "RoomSegmenter"]
 
@@ -36,13 +38,21 @@ class RoomSegmenter:
         self._ids = RoomIds()
         self._past: Floats = np.zeros((0, 3))
 
-    def segment(self, grid: Grid, pose: Pose, keep_out: Mask | None = None) -> Floorplan:
-        """`grid` should hold the depth seen from `pose`: frontiers are not offered the same view twice."""
+    def segment(
+        self, grid: Grid, pose: Pose, keep_out: Mask | None = None, seeds: Sequence[tuple[Point, str]] = ()
+    ) -> Floorplan:
+        """`grid` should hold the depth seen from `pose`: frontiers are not offered the same view twice.
+
+        `seeds` are the main pieces of furniture with their kinds of room, by which an open plan is divided.
+        """
         self._past = np.vstack([self._past[-_REMEMBERED_POSES:], (pose.x, pose.y, pose.yaw)])
         layout = Layout(grid)
         labels, gaps = split_rooms(layout)
+        labels, borders = split_zones(layout, labels, seeds)
         roadmap = Roadmap(grid, self._profile, pose, keep_out)
-        return Floorplan(self._profile, grid, pose, roadmap, layout, self._ids.assign(layout, labels), gaps, self._past)
+        return Floorplan(
+            self._profile, grid, pose, roadmap, layout, self._ids.assign(layout, labels), gaps, self._past, borders
+        )
 
 
 class Floorplan:
@@ -58,11 +68,13 @@ class Floorplan:
         labels: Ints,
         gaps: Sequence[WallGap],
         past: Floats,
+        borders: Mask,
     ) -> None:
         self.grid, self.roadmap = grid, roadmap
         self.profile, self.layout = profile, layout
         self.labels = labels
         """The room of each cell of the layout, or 0."""
+        self._borders = borders
         self.stands = Stands(layout, grid, roadmap, profile, pose)
         self.stand_rooms = labels[layout.grid.cells(self.stands.points)]
 
@@ -82,7 +94,14 @@ class Floorplan:
         cut_off = layout.grow(layout.space & (layout.distance_m(layout.free) > _WIDEST_FURNITURE_M), 1.0)
         self.hidden = np.where(cut_off & layout.unknown, labels, hidden_floor(layout, labels, gaps, edges))
         self.given_up = given_up
-        self.floor = labels * layout.open_floor
+        fenced = fenced_off(layout, grid, profile, pose)
+        self.fenced_off = bool(fenced.any())
+        """Whether a keep-out line keeps the robot from some floor."""
+        opened |= set(labels[fenced].tolist())
+        self.coverage = Coverage(layout, grid, labels, self.hidden, fenced)
+        self.shapes: tuple[Shape, ...] = tuple(
+            one_sided_shapes(layout, grid, self.coverage.floor, self.stands, profile)
+        )
         self.rooms: tuple[Room, ...] = tuple(self._describe(opened, pose))
 
     def room(self, room_id: int) -> Room | None:
@@ -108,6 +127,10 @@ class Floorplan:
         if not len(off_m) or off_m.min() > _FURNITURE_DEPTH_M:
             return None
         return int(self.labels[rows[off_m.argmin()] + bottom, columns[off_m.argmin()] + left])
+
+    def between_zones(self, point: Point) -> bool:
+        """Whether a point is too near the border of two parts of an open plan to be put in either."""
+        return bool(self._borders[self.layout.grid.cells(point)])
 
     def room_mask(self, ids: Iterable[int], grid: Grid) -> Mask:
         """The cells of these rooms on the grid of any snapshot."""
@@ -142,13 +165,13 @@ class Floorplan:
         layout = self.layout
         inside = np.flatnonzero(self.labels)
         ids = self.labels.take(inside)
-        hidden = np.bincount(self.hidden.ravel(), minlength=ids.max(initial=0) + 1)
         depth_m = layout.distance_m(~layout.free) + 0.5 * np.minimum(layout.to_solid_m, 3.0)
         trodden = layout.trodden.copy()
         trodden[layout.grid.cells(pose.xy)] = True
         for room_id in np.unique(ids).tolist():
             cells = inside[ids == room_id]
             floor = cells[layout.open_floor.take(cells)]
+            floor = floor if len(floor) else cells
             x, y = layout.grid.centres(*divmod(int(floor[depth_m.take(floor).argmax()]), trodden.shape[1])).tolist()
             doors = sum(room_id in door.rooms for door in self.doorways)
             yield Room(
@@ -156,7 +179,7 @@ class Floorplan:
                 area_m2=len(cells) * layout.cell_m**2,
                 centre=(x, y),
                 corridor=is_corridor(layout, cells, doors),
-                coverage=float(layout.examined.take(floor).sum() / (len(floor) + hidden[room_id])),
+                coverage=self.coverage.share(room_id),
                 open=room_id in opened,
                 entered=bool(trodden.take(cells).any()),
             )

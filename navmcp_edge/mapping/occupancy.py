@@ -10,14 +10,13 @@ import numpy as np
 
 from navmcp_edge.core.errors import NavmcpError
 from navmcp_edge.core.geometry import Floats, Ints, Mask, Pose
-from navmcp_edge.core.grid import Grid
+from navmcp_edge.core.grid import SIDES, Grid
 from navmcp_edge.core.marks import Fence
 from navmcp_edge.core.profile import RobotProfile
+from navmcp_edge.core.reach import EXAMINED_WIDTH, Reach
 from navmcp_edge.core.scan import TRACE_M, Scan
 
 CELL_M = 0.05
-EXAMINE_RANGE_M = 3.5
-"""Beyond this the detector misses too many small things for their absence to mean anything."""
 STAND_BACK_M = 1.3
 """From nearer than this a piece of furniture overflows the picture, and the detector does not know it."""
 MAP_RANGE_M = 6.0
@@ -43,8 +42,8 @@ _BEARING_RAD = math.radians(1.0)
 _GROW_CELLS = 64
 _SUBCELL_BITS = 4
 
-_LAYERS = 9
-_FREE, _EVIDENCE, _TOP_CM, _WALL, _SEEN_OVER, _EXAMINED, _TRODDEN, _OPEN_SCANS, _WAS_OPEN = range(_LAYERS)
+_LAYERS = 10
+_FREE, _EVIDENCE, _TOP_CM, _WALL, _SEEN_OVER, _EXAMINED, _TRODDEN, _OPEN_SCANS, _WAS_OPEN, _HIGH = range(_LAYERS)
 _OVER_FLOOR, _OVER_OBSTACLE = 1, 2
 """What was in a cell when rays last crossed it."""
 
@@ -55,6 +54,7 @@ class OccupancyMap:
     def __init__(self, profile: RobotProfile) -> None:
         self._profile = profile
         self.fences: tuple[Fence, ...] = ()
+        self.reach = Reach()
         self._lock = threading.Lock()
         self._layers: Ints = np.zeros((_LAYERS, 0, 0), np.uint8)
         self._corner: Ints = np.zeros(2, np.intp)
@@ -98,7 +98,7 @@ class OccupancyMap:
         wide_open = (cv2.erode(flown.view(np.uint8), _AROUND) > 0) & ~beside_hit
 
         with self._lock:
-            free, evidence, top, wall, seen_over, _, trodden, open_scans, was_open = self._open(window)
+            free, evidence, top, wall, seen_over, _, trodden, open_scans, was_open, _ = self._open(window)
             # People would leave trails that close corridors, wherever the camera did not look again from near by.
             open_scans[wide_open & (open_scans < _STAYS_SCANS)] += 1
             open_scans[beside_hit & (open_scans > 0)] -= 1
@@ -133,9 +133,9 @@ class OccupancyMap:
         """Record that the detector examined a colour frame taken with the body at `pose`."""
         camera = self._profile.camera
         eye = np.array(pose.compose(Pose(camera.forward_m, camera.left_m)).xy)
-        half_rad = math.radians(camera.colour_fov_deg[0]) / 2
-        bearings = pose.yaw + np.linspace(-half_rad, half_rad, math.ceil(4 * half_rad * EXAMINE_RANGE_M / CELL_M))
-        steps_m = np.arange(0, EXAMINE_RANGE_M, CELL_M / 2)
+        half_rad = EXAMINED_WIDTH * math.radians(camera.colour_fov_deg[0]) / 2
+        bearings = pose.yaw + np.linspace(-half_rad, half_rad, math.ceil(4 * half_rad * self.reach.range_m / CELL_M))
+        steps_m = np.arange(0, self.reach.range_m, CELL_M / 2)
         rays = eye + steps_m[None, :, None] * np.stack([np.cos(bearings), np.sin(bearings)], axis=-1)[:, None, :]
         window = _Window(np.concatenate([rays[:, -1], [eye]]))
         rows, columns = window.cells(rays)
@@ -145,12 +145,23 @@ class OccupancyMap:
             visible = np.ones_like(stopped)
             visible[:, 1:] = ~stopped[:, :-1]  # The face of what stops a ray is in view too.
             visible &= np.where(stopped, steps_m >= STAND_BACK_M, free[rows, columns] > 0)
-            examined[rows[visible], columns[visible]] = 1
+            sides = np.floor(bearings / math.tau * SIDES).astype(int) % SIDES
+            for side in np.unique(sides).tolist():
+                facing = visible & (sides == side)[:, None]
+                examined[rows[facing], columns[facing]] |= 1 << side
+
+    def mark_examined_high(self, points: Floats) -> None:
+        """Record that the detector examined the air over these spots. Only what is on the map already is marked."""
+        if len(points):
+            window = _Window(points)
+            with self._lock:
+                layers = self._open(window)
+                layers[_HIGH] |= window.dots(points) & ((layers[_FREE] | layers[_EVIDENCE]) > 0)
 
     def forget_examined(self) -> None:
         """For a new search: what was examined for other things counts no more."""
         with self._lock:
-            self._layers[_EXAMINED] = 0
+            self._layers[[_EXAMINED, _HIGH]] = 0
 
     def snapshot(self) -> Grid:
         """A copy of what is known, inside a border of unknown cells."""
@@ -159,13 +170,14 @@ class OccupancyMap:
             layers = self._slice(low, high)
             left, bottom, width, height = cv2.boundingRect(np.bitwise_or.reduce(layers)) if layers.size else (0,) * 4
             border = 4
-            masks = np.zeros((_LAYERS, height + 2 * border, width + 2 * border), np.bool_)
-            masks[:, border:-border, border:-border] = layers[:, bottom : bottom + height, left : left + width]
+            copied = np.zeros((_LAYERS, height + 2 * border, width + 2 * border), np.uint8)
+            copied[:, border:-border, border:-border] = layers[:, bottom : bottom + height, left : left + width]
         origin = float((low[0] + left - border) * CELL_M), float((low[1] + bottom - border) * CELL_M)
+        masks = copied > 0
         blocked = masks[_EVIDENCE]
         free = masks[_FREE] & ~blocked
         others = masks[_WALL], masks[_EXAMINED], masks[_SEEN_OVER], masks[_TRODDEN]
-        return Grid(origin, CELL_M, free, blocked, *others, self.fences)
+        return Grid(origin, CELL_M, free, blocked, *others, self.fences, self.reach, masks[_HIGH], copied[_EXAMINED])
 
     def _footprint(self, pose: Pose) -> Floats:
         x, y = self._profile.length_m / 2 - CELL_M / 2, self._profile.width_m / 2 - CELL_M / 2

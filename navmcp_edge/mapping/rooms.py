@@ -34,9 +34,9 @@ class Room:
     """A free spot well inside."""
     corridor: bool
     coverage: float
-    """The share of its floor that has been examined, counting what is thought to be hidden."""
+    """The share that has been examined, counting floor that is thought to be hidden."""
     open: bool
-    """An open frontier is inside it."""
+    """An open frontier is inside it, or floor behind a keep-out line."""
     entered: bool
 
 

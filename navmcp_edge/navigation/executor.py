@@ -29,6 +29,13 @@ class SemanticExecutor:
     def activity(self) -> str:
         return self._context.activity if self._context else "waiting"
 
+    @property
+    def obstruction(self) -> str | None:
+        snapshot = self._semantic_map.latest
+        if snapshot and snapshot.plan.fenced_off:
+            return "a keep-out line closes off part of the building"
+        return self._tried.blocked_by
+
     def reset(self) -> None:
         self._tried = Attempts(self._start, self._strategy)
         self._mover = Mover(self._profile, self._semantic_map.occupancy.snapshot)

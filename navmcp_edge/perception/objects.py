@@ -9,14 +9,14 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from navmcp_edge.core.household import FURNISHINGS
-from navmcp_edge.core.perception import FAINT_SCORE, Opinion
+from navmcp_edge.core.perception import Opinion
 from navmcp_edge.core.records import VISIT_M, Instance, Position, Sighting, Status
-from navmcp_edge.perception.sightings import Cloud, distinct_viewpoints
+from navmcp_edge.perception.sightings import Cloud, distinct_viewpoints, same_box
 
 _DRIFT_SHARE = 0.02
 """How far a position may have moved for each metre walked since it was measured."""
-_MISS_RANGE_M = 3.5
+_CLEAR_RANGE_M = 3.5
+"""From further off, neither a miss nor a poor crop says much against an object."""
 _LEAST_HIT_SHARE = 0.25
 _MAX_SIGHTINGS = 24
 _MAX_TRACKS = 1000
@@ -38,25 +38,45 @@ class _Track:
     hits: int = 0
     misses: int = 0
     """Near, unobstructed views of its place in which the detector did not find it."""
-    seconded: bool = False
-    """Whether the summarizer has agreed, from any view."""
-    verdict: bool | None = None
-    """The outcome of a close inspection."""
+    just_missed: bool = False
+    """Whether the latest view was one of those."""
+    failed_looks: int = 0
+    """Close looks that did not find it."""
+    judged: list[Sighting] = field(default_factory=list)
+    """Those with the classifier's opinion, one for each distinct viewpoint."""
+    inspected: bool = False
     traits: dict[str, bool] = field(default_factory=dict)
-    setting: dict[str, float] = field(default_factory=dict)
 
     @property
     def support(self) -> float:
         return sum(s.score * _weight(s) for s in self.sightings)
+
+    @property
+    def agreeing(self) -> list[Sighting]:
+        return [sighting for sighting in self.judged if sighting.opinion == "agrees"]
+
+    @property
+    def against(self) -> int:
+        """Depth is surer than a crop, so a view that shows it to be a picture counts twice."""
+        crops = sum(s.opinion == "disagrees" and _is_clear(s) for s in self.judged)
+        return crops + 2 * sum(s.opinion == "picture" for s in self.judged) + self.failed_looks
 
     def reach_m(self, width_m: float, range_m: float, walked_m: float) -> float:
         """How far off a sighting may be and still be of this object."""
         drift_m = _DRIFT_SHARE * abs(walked_m - self.walked_m)
         return max(0.3, 0.55 * max(self.width_m, width_m)) + 0.05 * range_m + drift_m
 
+    def judge(self, sighting: Sighting) -> None:
+        """A later crop from the same viewpoint replaces the earlier, so that standing still adds no votes."""
+        self.judged = [*(other for other in self.judged if distinct_viewpoints(sighting, other)), sighting]
+
 
 def _weight(sighting: Sighting) -> float:
     return (0.4 if sighting.cut_off else 1.0) / max(sighting.range_m / 2.5, 1.0) ** 2
+
+
+def _is_clear(sighting: Sighting) -> bool:
+    return sighting.range_m <= _CLEAR_RANGE_M and not sighting.cut_off
 
 
 class ObjectMap:
@@ -68,6 +88,8 @@ class ObjectMap:
         self._tracks: dict[int, _Track] = {}
         self._t = 0.0
         self.instances: tuple[Instance, ...] = ()
+        self.sure_score = math.inf
+        """From this score on the detector has a vote of its own, so that one poor crop does not overrule it."""
 
     def identify(self, sightings: Sequence[Sighting]) -> list[Sighting]:
         """Give each sighting the id of the object that it shows, or a new id. Two in one picture are two objects."""
@@ -93,6 +115,13 @@ class ObjectMap:
         better = sighting.score * _weight(sighting) > 1.2 * max(s.score * _weight(s) for s in track.sightings)
         return 1 / (1 + len(track.sightings)) if better or (fresh_view and len(track.sightings) < 6) else 0.0
 
+    def crops_judged(self, instance: int) -> int:
+        track = self._tracks.get(instance)
+        return len(track.judged) if track else 0
+
+    def status(self, instance: int) -> Status | None:
+        return next((known.status for known in self.instances if known.id == instance), None)
+
     def absorb(self, t: float, sightings: Sequence[Sighting], cloud: Cloud) -> None:
         """Take in an examined view. Only sightings that name a keyframe become evidence."""
         self._t = t
@@ -106,9 +135,9 @@ class ObjectMap:
                 self._add(track, sighting)
         found = {sighting.instance for sighting in sightings}
         for track in self._tracks.values():
-            near = cloud.pose.distance_to(track.position[:2]) < _MISS_RANGE_M
-            if near and track.id not in found and cloud.shows(track.position, track.width_m / 2):
-                track.misses += 1
+            near = cloud.pose.distance_to(track.position[:2]) < _CLEAR_RANGE_M
+            track.just_missed = near and track.id not in found and cloud.shows(track.position, track.width_m / 2)
+            track.misses += track.just_missed
         self._publish()
 
     def hint(self, t: float, sightings: Sequence[Sighting]) -> None:
@@ -117,34 +146,23 @@ class ObjectMap:
             self._track(sighting, t)
         self._publish()
 
-    def second(self, instance: int) -> None:
-        """Record that the summarizer saw it too."""
+    def inspect(self, instance: int, traits: Mapping[str, bool], opinion: Opinion | None = None) -> None:
+        """Record a close look, once its view has been absorbed. `opinion` is of the best sighting, if that had none."""
         if track := self._tracks.get(instance):
-            track.seconded = True
-            self._publish()
-
-    def inspect(
-        self, instance: int, opinion: Opinion, traits: Mapping[str, bool], setting: Mapping[str, float] | None = None
-    ) -> None:
-        """Record a close look."""
-        if track := self._tracks.get(instance):
-            track.seconded |= opinion == "agrees"
-            furniture = (other for other in self._tracks.values() if other.label in FURNISHINGS)
-            explained = any(_status(other) == "confirmed" and _explains(other, track) for other in furniture)
-            contested = _awaits_a_look(track) and (explained or _is_fleeting(track))
-            track.verdict = opinion == "agrees" or (opinion == "unsure" and not contested)
+            track.inspected = True
+            track.failed_looks += track.just_missed or not track.sightings
+            track.just_missed = False
             track.traits.update(traits)
-            track.setting = dict(setting or track.setting)
+            if opinion and track.sightings:
+                track.judge(replace(max(track.sightings, key=lambda sighting: sighting.clarity), opinion=opinion))
             self._publish()
 
     def age(self) -> None:
         """A new mission begins: what was confirmed becomes a memory, and the rest is forgotten."""
-        keep = [i.id for i in self.instances if i.status in ("confirmed", "remembered")]
+        kept = [self._tracks[i.id] for i in self.instances if i.status in ("confirmed", "remembered")]
         self._tracks = {
-            key: replace(
-                self._tracks[key], sightings=[], nearest_m=0, hits=0, misses=0, seconded=False, verdict=None, traits={}
-            )
-            for key in keep
+            t.id: _Track(t.id, t.label, t.position, t.width_m, t.height_m, t.seen_t, t.walked_m, score=t.score)
+            for t in kept
         }
         self._publish()
 
@@ -172,19 +190,37 @@ class ObjectMap:
             measures, axis=0, weights=[s.score * _weight(s) for s in visit]
         ).tolist()
         track.position, track.width_m, track.height_m = (x, y, z), width_m, height_m
+        if sighting.opinion:
+            track.judge(sighting)
 
     def _publish(self) -> None:
         standing: list[_Track] = []
         instances = []
-        for track in sorted(self._tracks.values(), key=lambda track: (not track.verdict, -track.support)):
-            status = _status(track)
-            if status != "rejected" and (rivals := [other for other in standing if _explains(other, track)]):
-                spared = _awaits_a_look(track) and all(rival.label in FURNISHINGS for rival in rivals)
-                status = "candidate" if spared else "rejected"
+        for track in sorted(self._tracks.values(), key=lambda t: (t.against - len(t.agreeing), -t.support)):
+            status = self._status(track)
+            if status != "rejected" and (rivals := [other for other in standing if _same_object(other, track)]):
+                status = "rejected" if any(_overrules(rival, track) for rival in rivals) else "candidate"
             if status == "confirmed":
                 standing.append(track)
             instances.append(self._instance(track, status))
         self.instances = tuple(sorted(instances, key=lambda instance: instance.id))
+
+    def _status(self, track: _Track) -> Status:
+        agreeing, against = track.agreeing, track.against
+        if against > len(agreeing) + (bool(track.sightings) and track.score >= self.sure_score):
+            return "rejected"
+        fleeting = track.misses >= 3 and track.hits < _LEAST_HIT_SHARE * (track.hits + track.misses)
+        # Seen only from afar and missing from near by, it is something that was placed wrongly.
+        misplaced = track.misses >= 2 and track.nearest_m > _CLEAR_RANGE_M
+        if (fleeting or misplaced) and not agreeing:
+            return "rejected"
+        if not track.sightings:
+            return "remembered"
+        if track.judged:
+            believed = len(agreeing) > against and (len(agreeing) > 1 or any(map(_is_clear, agreeing)))
+        else:
+            believed = any(distinct_viewpoints(*pair) for pair in itertools.combinations(track.sightings, 2))
+        return "confirmed" if believed else "candidate"
 
     def _instance(self, track: _Track, status: Status) -> Instance:
         shape = track.position, track.width_m, track.height_m
@@ -195,49 +231,29 @@ class ObjectMap:
             self._epoch,
             status,
             tuple(track.sightings),
-            inspected=track.verdict is not None,
+            inspected=track.inspected,
             traits=dict(track.traits),
             score=track.score,
             age_s=self._t - track.seen_t if status == "remembered" else None,
-            setting=track.setting,
         )
 
 
-def _status(track: _Track) -> Status:
-    fleeting = _is_fleeting(track) and not track.verdict
-    # Seen only from afar and missing from near by, it is something that was placed wrongly.
-    misplaced = track.misses >= 2 and track.nearest_m > _MISS_RANGE_M
-    if track.verdict is False:
-        return "rejected"
-    if misplaced or fleeting:
-        return "candidate" if track.sightings and _awaits_a_look(track) else "rejected"
-    if not track.sightings:
-        return "remembered"
-    if track.verdict and track.score < FAINT_SCORE and not track.seconded:
-        return "candidate"  # Neither model is sure, as of a mirror that is taken for a TV.
-    agreed = any(distinct_viewpoints(*pair) for pair in itertools.combinations(track.sightings, 2))
-    return "confirmed" if agreed or track.seconded else "candidate"
-
-
-def _is_fleeting(track: _Track) -> bool:
-    return track.misses >= 3 and track.hits < _LEAST_HIT_SHARE * (track.hits + track.misses)
-
-
-def _awaits_a_look(track: _Track) -> bool:
-    """From most sides the detector may miss a sought thing or take it for furniture, so the summarizer decides."""
-    return track.label not in FURNISHINGS and track.verdict is None and track.score >= FAINT_SCORE
-
-
-def _explains(stronger: _Track, weaker: _Track) -> bool:
-    """Whether the weaker is the stronger over again: from another side, or under a wrong name."""
-    apart_m = math.dist(stronger.position, weaker.position)
-    if apart_m > 2.5 or not weaker.sightings:
+def _same_object(one: _Track, other: _Track) -> bool:
+    """Whether `other` is `one` over again: from another side, or under another name."""
+    apart_m = math.dist(one.position, other.position)
+    if apart_m > 2.5 or not other.sightings:
         return False
-    together = {s.keyframe for s in stronger.sightings} & {s.keyframe for s in weaker.sightings}
-    if stronger.label == weaker.label:
-        return 2 * len(together) < len(weaker.sightings) and apart_m < stronger.reach_m(
-            weaker.width_m, 2, weaker.walked_m
-        )
-    sizes = sorted(math.hypot(track.width_m, track.height_m) for track in (stronger, weaker))
-    alike = sizes[0] > 0.55 * sizes[1] and apart_m < 0.3 * sizes[1]
-    return alike and not together and not weaker.verdict and stronger.support > 1.5 * weaker.support
+    boxes = {sighting.keyframe: sighting.box for sighting in one.sightings}
+    shared = [same_box(boxes[s.keyframe], s.box) for s in other.sightings if s.keyframe in boxes]
+    side_by_side = shared.count(False)
+    if one.label == other.label:
+        return 2 * side_by_side < len(other.sightings) and apart_m < one.reach_m(other.width_m, 2, other.walked_m)
+    sizes = sorted(math.hypot(track.width_m, track.height_m) for track in (one, other))
+    return 2 * side_by_side <= len(shared) and sizes[0] > 0.55 * sizes[1] and apart_m < 0.3 * sizes[1]
+
+
+def _overrules(stronger: _Track, weaker: _Track) -> bool:
+    """Of two names for one object. Where the classifier has spoken for the weaker, the matter stays open."""
+    heads = sorted((track.label.split()[-1] for track in (stronger, weaker)), key=len)
+    same_kind = heads[1].endswith(heads[0])
+    return same_kind or (not weaker.agreeing and bool(stronger.agreeing or not weaker.judged))

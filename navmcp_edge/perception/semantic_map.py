@@ -18,11 +18,13 @@ from navmcp_edge.core.marks import NamedPlace
 from navmcp_edge.core.profile import RobotProfile
 from navmcp_edge.core.recorded_events import Charted, EventSink, ignore
 from navmcp_edge.core.records import Instance, Keyframe, Place
+from navmcp_edge.mapping.coverage import Shape
 from navmcp_edge.mapping.floorplan import Floorplan, RoomSegmenter
 from navmcp_edge.mapping.occupancy import OccupancyMap
 from navmcp_edge.mapping.roadmap import Roadmap
 from navmcp_edge.perception.objects import ObjectMap
-from navmcp_edge.perception.room_names import Votes, count_votes, room_names, zone_names
+from navmcp_edge.perception.room_names import Votes, count_votes, names_at, room_names, zone_seeds
+from navmcp_edge.perception.room_views import RoomView, RoomViews
 from navmcp_edge.perception.text.sign_map import Exposure, SignMap
 from navmcp_edge.perception.text.signs import Sign
 
@@ -45,6 +47,13 @@ class MapSnapshot:
     exposures: tuple[Exposure, ...] = ()
     ways: Roadmap | None = None
     """From where the mission began. Only a mission that reads has them."""
+    shapes: tuple[Shape, ...] = ()
+    """Those seen from one side that no confirmed object explains."""
+
+    @property
+    def unexplored(self) -> bool:
+        """Whether some of the building is unseen, whether or not the robot can get to it."""
+        return bool(self.plan.frontiers) or self.plan.fenced_off or any(room.open for room in self.plan.rooms)
 
     def from_start_m(self, points: Floats) -> Floats:
         """The walk to about each point."""
@@ -111,6 +120,7 @@ class SemanticMap:
         self.occupancy = OccupancyMap(profile)
         self.objects = ObjectMap(epoch, first_instance)
         self.signs = SignMap()
+        self.room_views = RoomViews()
         self.named: tuple[NamedPlace, ...] = ()
         """The operator's places. Each gives its name to the room that it is in."""
         self.latest: MapSnapshot | None = None
@@ -123,15 +133,17 @@ class SemanticMap:
         self.occupancy.forget_examined()
         self.objects.age()
         self.signs.age()
+        self.room_views.sought = ()
 
     def snapshot(self, pose: Pose, avoid_rooms: tuple[str, ...] = ()) -> MapSnapshot:
         """Segment the map afresh. Nothing in a room to avoid is reachable in the result."""
         with self._segmenting:
             grid = self.occupancy.snapshot()
             self._emit(Charted(pose, avoid_rooms))
-            snapshot = self.latest = self._furnish(self._segmenter.segment(grid, pose), pose)
+            seeds = zone_seeds(self.objects.instances)
+            snapshot = self.latest = self._furnish(self._segmenter.segment(grid, pose, None, seeds), pose)
             if (closed := keep_out(snapshot, avoid_rooms, grid)) is not None:
-                snapshot = self._furnish(self._segmenter.segment(grid, pose, closed), pose)
+                snapshot = self._furnish(self._segmenter.segment(grid, pose, closed, seeds), pose)
         return snapshot
 
     def _furnish(self, plan: Floorplan, pose: Pose) -> MapSnapshot:
@@ -139,24 +151,36 @@ class SemanticMap:
         for instance in self.objects.instances:
             viewpoint = instance.best.viewpoint.xy if instance.sightings else None
             contents.setdefault(plan.room_at(instance.position[:2], viewpoint), []).append(instance)
+        views: dict[int | None, list[RoomView]] = {}
+        for view in self.room_views.views:
+            views.setdefault(plan.room_at(view.focus, view.viewpoint), []).append(view)
+        shapes = tuple(shape for shape in plan.shapes if not any(_explains(i, shape) for i in self.objects.instances))
         instances, places, votes = list(contents.pop(None, [])), {}, {}
         signed = self.signs.room_names(plan)
         for room in plan.rooms:
-            inside = contents.get(room.id, [])
-            votes[room.id] = count_votes(inside)
-            names = room_names(votes[room.id], room.area_m2, corridor=room.corridor)
+            inside, shown = contents.get(room.id, []), views.get(room.id, [])
+            votes[room.id] = count_votes(inside, shown, self.room_views.sought)
+            names = room_names(votes[room.id], corridor=room.corridor)
             given = tuple(place.name for place in self.named if plan.room_at(place.point) == room.id)
             given += tuple(name for name in signed.get(room.id, ()) if name not in names + given)
-            places[room.id] = Place(room.id, self.epoch, given + names, room.area_m2, room.coverage, room.open)
-            instances += [
-                replace(i, room=room.id, places=given + zone_names(i.position[:2], names, inside, room.area_m2))
-                for i in inside
-            ]
+            unexplained = sum(shape.room == room.id for shape in shapes)
+            measures = room.area_m2, room.coverage, room.open
+            places[room.id] = Place(room.id, self.epoch, given + names, *measures, unexplained=unexplained)
+            for instance in inside:
+                point = instance.position[:2]
+                own = () if plan.between_zones(point) else names_at(point, names, inside, shown, room.area_m2)
+                instances.append(replace(instance, room=room.id, places=given + own))
         instances.sort(key=lambda instance: instance.id)
         exposures, start = self.signs.exposures, self.signs.start
         ways = Roadmap(plan.grid, self._profile, start) if exposures and start else None
         signs = self.signs.located(plan, places, ways)
-        return MapSnapshot(pose, plan, tuple(instances), places, votes, self.named, signs, exposures, ways)
+        return MapSnapshot(pose, plan, tuple(instances), places, votes, self.named, signs, exposures, ways, shapes)
+
+
+def _explains(instance: Instance, shape: Shape) -> bool:
+    recognised = instance.status == "confirmed" and any(s.opinion == "agrees" for s in instance.sightings)
+    there = math.dist(instance.position[:2], shape.point) < shape.width_m / 2
+    return recognised and there and instance.width_m > shape.width_m / 2
 
 
 def keep_out(snapshot: MapSnapshot, avoid_rooms: tuple[str, ...], grid: Grid) -> Mask | None:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from navmcp_edge.core.geometry import Floats, Mask, Pose, distinct_views
-from navmcp_edge.core.household import FURNISHINGS, KNOWN
+from navmcp_edge.core.household import PRIORS
 from navmcp_edge.core.perception import Patches
 from navmcp_edge.core.ports import Detector
 from navmcp_edge.core.records import Position, Sighting
@@ -23,8 +23,6 @@ _RAISED_SHARE = 0.25
 _SUNK_M = 0.15
 _SAME_BOX_IOU = 0.5
 _PART_OF_SHARE = 0.75
-_NEW_WORD_FAVOUR = 1.4
-"""A sought word outside the furnishings keeps a box on which some usual name scores a little higher."""
 _SLIVER = 0.06
 """A box that runs off the side and is narrower than this share of the picture shows too little to place."""
 _SIZE_SLACK = 1.35
@@ -79,43 +77,38 @@ def _project(points: Floats, lens: Intrinsics, to_odometry: Floats) -> tuple[Flo
 
 def score_labels(detector: Detector, patches: Patches, labels: Sequence[str]) -> Floats:
     """Patches x labels, each label scoring as the best of the words for it."""
-    wordings = [(label, *(KNOWN[label].also if label in KNOWN else ())) for label in labels]
+    wordings = [(label, *(PRIORS[label].also if label in PRIORS else ())) for label in labels]
     scores = detector.score(patches, [word for words in wordings for word in words])
-    gains = np.array([KNOWN[label].gain if label in KNOWN else 1 for label in labels], scores.dtype)
-    return np.minimum(np.maximum.reduceat(scores, np.cumsum([0, *map(len, wordings[:-1])]), axis=1) * gains, 1)
+    return np.asarray(np.maximum.reduceat(scores, np.cumsum([0, *map(len, wordings[:-1])]), axis=1))
 
 
 def find_sightings(
     patches: Patches, scores: Floats, labels: Sequence[str], sought: Collection[str], threshold: float, cloud: Cloud
 ) -> list[Sighting]:
-    """One sighting for each object in the picture. The labels compete, so that a toilet is not also a chair."""
-    favour = np.array([_favour(label, sought=label in sought) for label in labels])
-    ranked = np.where(scores >= threshold, scores * favour, 0)
-    patch_order, label_order = np.nonzero(ranked)
+    """The sought first. Other labels compete for a box, but a sought one never loses it: the classifier decides."""
+    patch_order, label_order = np.nonzero(scores >= threshold)
     kept: list[Sighting] = []
-    for index in np.argsort(-ranked[patch_order, label_order], kind="stable"):
+    for index in np.argsort(-scores[patch_order, label_order], kind="stable"):
         patch, label = patch_order[index], labels[label_order[index]]
         left, top, right, bottom = np.clip(patches.boxes[patch], 0, 1).tolist()
         box = (left, top, right, bottom)
-        if any(_repeats(box, label, other) for other in kept):
+        rivals = (other for other in kept if other.label == label or not (label in sought or other.label in sought))
+        if any(_repeats(box, label, other) for other in rivals):
             continue
         sighting = _locate(label, float(scores[patch, label_order[index]]), box, cloud)
         if sighting and _plausible(sighting):
             kept.append(sighting)
-    return [sighting for sighting in kept if sighting.label in FURNISHINGS or sighting.label in sought]
-
-
-def _favour(label: str, *, sought: bool) -> float:
-    if label not in FURNISHINGS:
-        return _NEW_WORD_FAVOUR if sought else 1.0
-    return max(FURNISHINGS[label].favour, float(sought))
+    return sorted(kept, key=lambda sighting: sighting.label not in sought)
 
 
 def _repeats(box: Box, label: str, other: Sighting) -> bool:
     shared, mine, theirs = overlap(box, other.box)
-    if shared > _SAME_BOX_IOU * (mine + theirs - shared):
-        return True
-    return label == other.label and shared > _PART_OF_SHARE * min(mine, theirs)
+    return same_box(box, other.box) or (label == other.label and shared > _PART_OF_SHARE * min(mine, theirs))
+
+
+def same_box(one: Box, other: Box) -> bool:
+    shared, mine, theirs = overlap(one, other)
+    return shared > _SAME_BOX_IOU * (mine + theirs - shared)
 
 
 def overlap(one: Box, other: Box) -> tuple[float, float, float]:
@@ -143,7 +136,7 @@ def surface(box: Box, cloud: Cloud, *, may_be_flat: bool = True) -> Mask:
 
 
 def _locate(label: str, score: float, box: Box, cloud: Cloud) -> Sighting | None:
-    on_it = surface(box, cloud, may_be_flat=label not in KNOWN)
+    on_it = surface(box, cloud, may_be_flat=label not in PRIORS or not PRIORS[label].common)
     if on_it.sum() < 3:
         return None
     lens, depth_m = cloud.lens, float(np.median(cloud.depth_m[on_it]))
@@ -162,12 +155,8 @@ def _plausible(sighting: Sighting) -> bool:
     left, top, right, bottom = sighting.box
     if sighting.cut_off and right - left < _SLIVER:
         return False
-    if (known := KNOWN.get(sighting.label)) is None:
+    if (known := PRIORS.get(sighting.label)) is None:
         return True
-    if sighting.width_m > known.most_width_m:
-        return False
-    if top > 0.015 and sighting.position[2] + sighting.height_m / 2 < known.least_top_m:
-        return False
     least_m, most_m = known.size_m
     longest_m = max(sighting.width_m, sighting.height_m)
     partial = sighting.cut_off or top < 0.015 or bottom > 0.985

@@ -61,9 +61,9 @@ class AblatedRobot(MissionRobot):
         evidence.instances = {instance.id: instance for instance in instances}
         return snapshot
 
-    def _offer(self, keyframe: Keyframe, news: float) -> None:
+    async def _describe(self, trip: Trip) -> None:
         if "no-journey-analysis" not in self._off:
-            super()._offer(keyframe, news)
+            await super()._describe(trip)
 
     async def _stay(self, intent: Intent) -> Trip:
         if intent.wanted:

@@ -22,7 +22,7 @@ from navmcp_edge.agent.language.words import tokens
 from navmcp_edge.core.errors import BadInput, NavmcpError, StorageError
 from navmcp_edge.core.files import writing_whole
 from navmcp_edge.core.geometry import Point
-from navmcp_edge.core.household import FURNISHINGS, ODDS_AND_ENDS
+from navmcp_edge.core.household import PRIORS
 from navmcp_edge.core.marks import KeepOutLine, NamedPlace
 from navmcp_edge.core.question import Question
 from navmcp_edge.runtime.runtime import Runtime
@@ -165,6 +165,6 @@ def _checked_name(text: str) -> str:
     name = " ".join(words[1:] if len(words) > 1 and words[0].casefold() == "the" else words)
     if not (len(name) <= MAX_NAME_CHARACTERS and name.isprintable() and any(map(str.isalnum, name))):
         raise BadInput(f"Give the place a name of 1 to {MAX_NAME_CHARACTERS} characters, such as lab.")
-    if set(tokens(name)) <= _EVERYDAY or object_name(name) == name.casefold() in (*FURNISHINGS, *ODDS_AND_ENDS):
+    if set(tokens(name)) <= _EVERYDAY or object_name(name) == name.casefold() in PRIORS:
         raise BadInput(f'"{name}" already means something in a question. Choose another name, such as "{name} corner".')
     return name

@@ -10,6 +10,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar
 
+from navmcp_edge.agent.causes import obstruction
 from navmcp_edge.agent.evidence import Evidence
 from navmcp_edge.agent.findings import labels_asked, searched_places
 from navmcp_edge.agent.planners import rules
@@ -72,7 +73,6 @@ class Mission:
         robot = self.robot
         for work in (
             robot.observer.run,
-            robot.summarizer_worker.run,
             robot.tracer.run,
             robot.keep_committing,
             self._time_out,
@@ -162,6 +162,8 @@ class Mission:
             status, reason, planner = "answered", "evidence_found", rules.NAME
         elif why:
             guess = verdict(evidence).choice if status == "unknown" else None
+            if cause := status == "unknown" and obstruction(evidence):
+                why = f"{cause}, and {why}"
             answer = Answer(unknown(evidence, why).text, guess, answer.citations if answer else (), supported=False)
         assert answer is not None
         result = Result(

@@ -10,6 +10,7 @@ from dataclasses import replace
 from functools import partial
 
 from navmcp_edge.agent.evidence import Evidence
+from navmcp_edge.agent.findings import rooms_asked, things_asked
 from navmcp_edge.control.controller import DISARMED, ODOMETRY_RESET
 from navmcp_edge.core.intent import STEP_S, Done, Exit, Intent, Look, Trip
 from navmcp_edge.core.motion import Situation, Waypoints
@@ -20,9 +21,11 @@ from navmcp_edge.core.records import Keyframe, Reading, Sighting
 from navmcp_edge.core.route import Leg, Route
 from navmcp_edge.core.targets import ObjectTarget
 from navmcp_edge.perception.outlines import outline
+from navmcp_edge.perception.reach import reach_for
 from navmcp_edge.perception.semantic_map import MapSnapshot, SemanticMap
 from navmcp_edge.runtime.detail_reader import DetailReader
 from navmcp_edge.runtime.drive import Drive
+from navmcp_edge.runtime.inspector import Inspector
 from navmcp_edge.runtime.observer import KeptView, Observer
 from navmcp_edge.runtime.parts import Parts
 from navmcp_edge.runtime.pilot import pilot, suits_policy
@@ -57,10 +60,13 @@ class MissionRobot:
         self.start = self._situation(armed=False).pose
         self._executor = parts.executor(semantic_map, self.start)
         self.detail_reader = DetailReader(parts, evidence)
-        self.summarizer_worker = SummarizerWorker(parts, semantic_map.objects, evidence)
-        self.observer = Observer(parts, drive, semantic_map, kept, evidence, self._offer)
+        self.summarizer_worker = SummarizerWorker(parts, evidence, self.detail_reader)
+        self.inspector = Inspector(parts, semantic_map.objects, evidence, self.detail_reader)
+        self.observer = Observer(parts, drive, semantic_map, kept, evidence)
         self.reader = Reader(parts, drive, semantic_map, self.observer, evidence)
         semantic_map.signs.start = self.start
+        semantic_map.room_views.seek(rooms_asked(evidence.question))
+        semantic_map.occupancy.reach = reach_for(things_asked(evidence.question))
         self.tracer = Tracer(parts, drive, semantic_map, evidence.mission)
         self.snapshot: MapSnapshot | None = None
         self.walk_until_s = evidence.brief.time_limit_s
@@ -81,13 +87,15 @@ class MissionRobot:
             self._drive.halt()
         await self._settle()
         await self.observer.catch_up()
-        if not intent.nudge and evidence.now() < self.walk_until_s:
-            await self.summarizer_worker.flush()
         snapshot = await self.commit_findings()
         keyframes = list(evidence.keyframes.values())[before:]
         poses += [*(keyframe.pose for keyframe in keyframes), snapshot.pose]
         rooms = await self._lanes.run("evidence", partial(snapshot.rooms_along, poses))
-        return Trip(done, self._drive.walked_m - from_m, snapshot.pose, tuple(k.id for k in keyframes), rooms)
+        trip = Trip(done, self._drive.walked_m - from_m, snapshot.pose, tuple(k.id for k in keyframes), rooms)
+        if not intent.nudge:
+            trip = replace(trip, obstruction=self._executor.obstruction)
+            await self._describe(trip)
+        return trip
 
     async def go_back(self) -> None:
         """Walk to where the mission began. Disarming the robot ends the walk."""
@@ -134,7 +142,7 @@ class MissionRobot:
         views = [keyframe for keyframe in evidence.keyframes.values() if keyframe.epoch == epoch]
         into = await self._lanes.run("evidence", partial(snapshot.views_into_rooms, views))
         places = [replace(place, keyframes=into.get(room, ())) for room, place in snapshot.places.items()]
-        await evidence.put_findings(snapshot.instances, places, epoch, unexplored=bool(snapshot.plan.frontiers))
+        await evidence.put_findings(snapshot.instances, places, epoch, unexplored=snapshot.unexplored)
         await evidence.put_text_detections([seen for sign in snapshot.signs for seen in sign.readings if seen.keyframe])
         self.snapshot = snapshot
         self._emit(Committed(snapshot.pose))
@@ -147,8 +155,8 @@ class MissionRobot:
             if committed != (committed := len(self._evidence.keyframes)):
                 await self.commit_findings()
 
-    def _offer(self, keyframe: Keyframe, news: float) -> None:
-        self.summarizer_worker.offer(keyframe, news)
+    async def _describe(self, trip: Trip) -> None:
+        await self.summarizer_worker.caption_rooms(trip.rooms, trip.keyframes, self.walk_until_s)
 
     async def _let_policy_steer(self, intent: Intent, until_s: float) -> Done | None:
         """None if the executor must take the call instead."""
@@ -179,7 +187,7 @@ class MissionRobot:
         """A policy's stop is only its opinion that it has arrived."""
         view = await self.look(still=True)
         for sighting in [s for s in self._evidence.sightings[view.id] if s.label in wanted.labels][:2]:
-            await self.summarizer_worker.inspect(sighting.instance, wanted.attributes)
+            await self.inspector.inspect(sighting.instance, wanted.attributes)
         found = [instance for instance in wanted.among((await self.commit_findings()).instances) if instance.inspected]
         if not found:
             return Done("stuck", f"the policy stopped, but no {wanted.name} is confirmed there")
@@ -208,12 +216,16 @@ class MissionRobot:
         if look.up_rad is not None:
             await self.reader.read(look.up_rad)
             return
-        if look.instance is None:
+        close = look.instance is not None
+        if look.tilt_rad:
+            await self.observer.look_up(look.tilt_rad, "close look" if close else "looking up", still=close)
+        elif close:
+            await self._settle()
+            await self.observer.look(still=True)
+        else:
             await self.observer.catch_up()
-            return
-        await self._settle()
-        await self.observer.look(still=True)
-        await self.summarizer_worker.inspect(look.instance, look.attributes)
+        if look.instance is not None:
+            await self.inspector.inspect(look.instance, look.attributes)
 
     async def _settle(self) -> None:
         until_s = self._evidence.now() + _SETTLE_S

@@ -5,19 +5,21 @@ from __future__ import annotations
 import asyncio
 import math
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
 from navmcp_edge.agent.evidence import Evidence
 from navmcp_edge.core.errors import NavmcpError
 from navmcp_edge.core.geometry import Pose, wrap
-from navmcp_edge.core.household import FURNISHINGS, ODDS_AND_ENDS
+from navmcp_edge.core.household import FURNISHINGS, PRIORS
 from navmcp_edge.core.perception import Patches
 from navmcp_edge.core.recorded_events import Examined, Shown, Sought
 from navmcp_edge.core.records import Keyframe, Sighting
 from navmcp_edge.core.sensing import View
 from navmcp_edge.core.storage import Shot
+from navmcp_edge.mapping.coverage import high_points_in_view
+from navmcp_edge.perception.second_opinion import judge_sightings, worth_judging
 from navmcp_edge.perception.semantic_map import SemanticMap
 from navmcp_edge.perception.sightings import Cloud, find_sightings, score_labels
 from navmcp_edge.perception.text.placing import tilt_of
@@ -26,11 +28,13 @@ from navmcp_edge.runtime.parts import Parts
 
 KEPT_VIEWS = 200
 """Encoded views kept in memory, at about half a megabyte each, to be scored against later words."""
-_NEW_VIEW = (0.5, math.radians(30))
+_NEW_VIEW = (0.9, math.radians(40))
 """Like the next two, the metres and radians by either of which two poses count as apart."""
-_SAME_VIEW = (0.15, math.radians(8))
+_SAME_VIEW = (0.25, math.radians(10))
 _NEW_GROUND = (1.5, math.radians(50))
 _MAX_SOUGHT = 48
+_SURE_SCORE = 2.0
+"""As a multiple of the detector's threshold."""
 _SHOWS_FLOOR_RAD = math.radians(6)
 """A body tilted up further than it sways in walking does not see the floor that a level one covers."""
 _POLL_S = 0.1
@@ -54,11 +58,10 @@ class Observer:
         semantic_map: SemanticMap,
         kept: deque[KeptView],
         evidence: Evidence,
-        on_keyframe: Callable[[Keyframe, float], None],
     ) -> None:
-        """`on_keyframe` is also told how much is new in the keyframe."""
         self._parts, self._drive, self._semantic_map, self._kept = parts, drive, semantic_map, kept
-        self._evidence, self._on_keyframe = evidence, on_keyframe
+        self._evidence = evidence
+        semantic_map.objects.sure_score = _SURE_SCORE * parts.detector.threshold
         self._sought: tuple[str, ...] = ()
         self._examined: Pose | None = None
         self._busy = asyncio.Lock()
@@ -84,12 +87,25 @@ class Observer:
                 await asyncio.sleep(_POLL_S)
         raise NavmcpError(NO_PICTURE)
 
-    async def keep(self, still: View, reason: str) -> Keyframe:
-        """Examine a still that someone else took."""
+    async def look_up(self, up_rad: float, reason: str, *, still: bool) -> tuple[View, Keyframe]:
+        """Examine a view with the body tilted. One that will not tilt is taken as it stands, which the view says."""
         async with self._busy:
-            keyframe = await self.examine(still, still=True, reason=reason)
+            async with self._drive.tilted(-up_rad):
+                view = await self._steady_view(still=still)
+            keyframe = await self.examine(view, still=still, reason=reason)
         assert keyframe is not None
-        return keyframe
+        return view, keyframe
+
+    async def _steady_view(self, *, still: bool) -> View:
+        """One exposed after now. The camera's newest may be from when the body still moved, and blurred."""
+        clock = asyncio.get_running_loop().time
+        steady_t = clock()
+        while clock() < steady_t + CAMERA_WAIT_S:
+            view = await self._parts.lanes.run("camera", partial(self._parts.robot.camera.view, still=still))
+            if view and view.t >= steady_t:
+                return view
+            await asyncio.sleep(_POLL_S / 2)
+        raise NavmcpError(NO_PICTURE)
 
     async def seek(self, labels: Sequence[str]) -> None:
         fresh = [label for label in dict.fromkeys(labels) if label not in self._sought]
@@ -125,6 +141,13 @@ class Observer:
         t, self._examined, asked = evidence.now(), view.pose, reason or ""
         kept, found = await lanes.run("detector", partial(self._detect, view, self._drive.walked_m))
         sightings, news = await lanes.run("evidence", partial(self._identify, found))
+        chosen = [
+            worth_judging(objects, sighting, self._sought, is_news=new > 0, close_look=bool(reason))
+            for sighting, new in zip(sightings, news, strict=True)
+        ]
+        if any(chosen):
+            judge = partial(judge_sightings, self._parts.classifier, view.rgb, kept.cloud, sightings, chosen)
+            sightings = await lanes.run("detector", judge)
         reason = reason or self._what_is_new(view.pose, sightings, news)
         keyframe = None
         if reason:
@@ -137,14 +160,23 @@ class Observer:
         await lanes.run("map", partial(self._cover, Shown(view, still, examined)))
         self._kept.append(kept)
         self.newest = kept.cloud
-        if keyframe and not still:
-            self._on_keyframe(keyframe, sum(new * s.score for new, s in zip(news, sightings, strict=True)))
         return keyframe
 
     def _cover(self, shown: Shown) -> None:
-        if tilt_of(shown.view, self._parts.robot.profile) < _SHOWS_FLOOR_RAD:
-            self._semantic_map.occupancy.mark_examined(shown.view.pose)
+        occupancy = self._semantic_map.occupancy
+        if self._is_level(shown.view):
+            occupancy.mark_examined(shown.view.pose)
+        if occupancy.reach.look_up:
+            occupancy.mark_examined_high(high_points_in_view(shown.view, occupancy.reach.range_m))
         self._parts.emit(shown)  # From the map's lane, so that it keeps its place among the scans.
+
+    def _is_level(self, view: View) -> bool:
+        return tilt_of(view, self._parts.robot.profile) < _SHOWS_FLOOR_RAD
+
+    def _room_furniture(self) -> list[str]:
+        """What would tell a room that the mission has named."""
+        rooms = self._semantic_map.room_views.sought
+        return [name for name, prior in PRIORS.items() if not prior.rooms.keys().isdisjoint(rooms)]
 
     def _what_is_new(self, pose: Pose, sightings: Sequence[Sighting], news: Sequence[float]) -> str | None:
         if first := [sighting.label for sighting, new in zip(sightings, news, strict=True) if new == 1]:
@@ -158,10 +190,15 @@ class Observer:
 
     def _detect(self, view: View, walked_m: float) -> tuple[KeptView, list[Sighting]]:
         kept = KeptView(view.t, walked_m, self._parts.detector.encode(view.rgb), Cloud.of(view))
+        if self._is_level(view):
+            self._semantic_map.room_views.see(self._parts.classifier, view.rgb, kept.cloud)
         return kept, self._sightings(kept)
 
     def _sightings(self, kept: KeptView, only_with: Sequence[str] = ()) -> list[Sighting]:
-        detector, labels = self._parts.detector, list(dict.fromkeys([*FURNISHINGS, *ODDS_AND_ENDS, *self._sought]))
+        detector, labels = (
+            self._parts.detector,
+            list(dict.fromkeys([*FURNISHINGS, *self._sought, *self._room_furniture()])),
+        )
         if only_with and score_labels(detector, kept.patches, only_with).max() < detector.threshold:
             return []
         scores = score_labels(detector, kept.patches, labels)

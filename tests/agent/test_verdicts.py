@@ -1,6 +1,7 @@
 """The rules planner's conclusions and the gate, on evidence written out by hand."""
 
 import asyncio
+from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
 from unittest.mock import Mock
@@ -96,10 +97,47 @@ def test_a_count_of_faint_sightings_is_only_a_guess():
     assert Case("How many chairs are in the living room?").put("chair", score=0.17).concludes() is None
 
 
-def test_chairs_at_a_table_must_be_seen_more_clearly_to_be_counted():
-    case = Case("How many chairs are in the living room?").put("chair", score=0.3)
+def test_things_that_stand_under_a_larger_one_may_hide_more():
+    case = Case("How many chairs are in the living room?").put("chair").put("dining table", 1.0)
+    instances = case.evidence.instances
+    instances[2] = replace(instances[2], width_m=1.6, position=(1.0, 0, 0.4))
     assert case.concludes() == "There is 1 chair in the living room."
-    assert case.put("dining table", 0.6).concludes() is None
+    instances[2] = replace(instances[2], position=(0.6, 0, 0.4))
+    assert case.concludes() is None
+    assert "the dining table may hide more" in verdict(case.evidence).text
+
+
+@pytest.mark.parametrize(
+    ("change", "why"),
+    [
+        ({"unexplained": 1}, "seen from one side only"),
+        ({"coverage": 0.83}, "only 83%"),
+        ({"open": True}, "not been explored"),
+    ],
+)
+def test_no_needs_the_place_covered_and_nothing_unexplained_in_it(change, why):
+    case = Case("Is there a sofa in the living room?", ["yes", "no"])
+    assert case.concludes() == "no"
+    case.evidence.places = [replace(case.evidence.places[0], **change)]
+    assert case.concludes() is None
+    assert why in verdict(case.evidence).text
+
+
+def test_what_could_not_be_made_out_stands_in_the_way_of_a_no():
+    case = Case("Is there a sofa in the living room?", ["yes", "no"]).put("sofa")
+    case.evidence.instances[1] = replace(case.evidence.instances[1], status="candidate")
+    assert case.concludes() is None
+
+
+def test_a_tiny_thing_is_never_ruled_out():
+    assert Case("Are my keys in the living room?", ["yes", "no"]).concludes() is None
+
+
+@pytest.mark.parametrize(("room", "conclusion"), [("kitchen", "no"), ("basement", None)])
+def test_a_bedroom_is_not_the_kitchen_but_may_be_in_the_basement(room, conclusion):
+    case = Case(f"Is there a guitar in the {room}?", ["yes", "no"], room).put("guitar", room=2)
+    case.evidence.instances[1] = replace(case.evidence.instances[1], places=("bedroom",))
+    assert case.concludes() == conclusion
 
 
 def test_one_lamp_settles_any_but_not_none():

@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 
 from navmcp_edge.core.geometry import Pose
-from navmcp_edge.core.household import ROOM_KINDS
 from navmcp_edge.core.records import Sighting
 from navmcp_edge.perception.objects import ObjectMap
-from navmcp_edge.perception.room_names import count_votes, odds, piece_to_read, room_names, zone_names
+from navmcp_edge.perception.room_names import count_votes, names_at, odds, room_names
+from navmcp_edge.perception.room_views import RoomView
 
 
 class Cloud:
@@ -22,11 +22,13 @@ class Tour:
     def __init__(self):
         self.objects, self.frames = ObjectMap("epoch", 1), 0
 
-    def see(self, viewpoint, *things, score=0.5, width_m=0.45, walked_m=0.0, clear=False):
+    def see(self, viewpoint, *things, score=0.5, width_m=0.45, walked_m=0.0, clear=False, opinion=None):
         self.frames += 1
-        box, pose = (0.3, 0.2, 0.6, 0.9), Pose(*viewpoint)
-        found = [Sighting(label, score, box, (x, y, 0.4), width_m, 0.9, pose, walked_m) for label, x, y in things]
-        named = [replace(sighting, keyframe=f"k{self.frames}") for sighting in self.objects.identify(found)]
+        boxes, pose = ((left, 0.2, left + 0.1, 0.9) for left in np.arange(0.1, 0.9, 0.1)), Pose(*viewpoint)
+        found = [Sighting(name, score, next(boxes), (x, y, 0.4), width_m, 0.9, pose, walked_m) for name, x, y in things]
+        named = [
+            replace(sighting, keyframe=f"k{self.frames}", opinion=opinion) for sighting in self.objects.identify(found)
+        ]
         self.objects.absorb(float(self.frames), named, Cloud(pose, clear))
         return [(instance.label, instance.status) for instance in self.objects.instances]
 
@@ -41,10 +43,10 @@ def test_one_viewpoint_is_not_enough_however_often_it_agrees():
 @pytest.mark.parametrize(
     ("opinion", "status"), [("agrees", "confirmed"), ("unsure", "candidate"), ("disagrees", "rejected")]
 )
-def test_the_summarizer_can_second_or_veto_a_sighting(opinion, status):
+def test_the_classifier_can_second_or_veto_a_sighting(opinion, status):
     tour = Tour()
     tour.see((0, 0), ("sofa", 3, 0))
-    tour.objects.inspect(1, opinion, {})
+    tour.objects.inspect(1, {}, opinion)
     assert tour.objects.instances[0].status == status
 
 
@@ -74,21 +76,46 @@ def test_a_weak_wrong_name_yields_to_the_strong_right_one():
     assert seen == [("chair", "rejected"), ("toilet", "confirmed")]
 
 
-def test_what_is_missed_again_and_again_in_plain_view_is_dropped_but_a_sought_thing_is_looked_at_first():
+def test_what_is_missed_again_and_again_in_plain_view_is_dropped_unless_the_classifier_saw_it_too():
     tour = Tour()
-    tour.see((0, 0), ("desk", 2, 0), ("kite", 0, 2))
-    assert [tour.see((0, 0), clear=True) for _ in range(4)][-1] == [("desk", "rejected"), ("kite", "candidate")]
-    tour.objects.inspect(2, "unsure", {})
-    assert tour.objects.instances[1].status == "rejected"
+    tour.see((0, 0), ("desk", 2, 0))
+    tour.see((0, 0), ("kite", 0, 2), opinion="agrees")
+    assert [tour.see((0, 0), clear=True) for _ in range(4)][-1] == [("desk", "rejected"), ("kite", "confirmed")]
 
 
-@pytest.mark.parametrize(("score", "status"), [(0.16, "candidate"), (0.4, "confirmed")])
-def test_what_neither_model_is_sure_of_stays_a_candidate_from_any_number_of_sides(score, status):
+@pytest.mark.parametrize(
+    ("opinions", "status"),
+    [
+        ("unsure unsure unsure", "candidate"),
+        ("agrees agrees disagrees", "confirmed"),
+        ("disagrees agrees agrees", "confirmed"),
+        ("agrees disagrees", "candidate"),
+        ("agrees disagrees disagrees", "rejected"),
+        ("unsure picture", "rejected"),
+    ],
+)
+def test_crops_from_different_sides_add_up(opinions, status):
     tour = Tour()
-    for x in (0, 1, 2):
-        tour.see((x, 0), ("tv", 4, 0), score=score)
-    tour.objects.inspect(1, "unsure", {})
-    assert tour.objects.instances[0].status == status
+    for y, opinion in enumerate(opinions.split()):
+        seen = tour.see((1, y), ("tv", 3, 0), opinion=opinion)
+    assert seen == [("tv", status)]
+
+
+def test_a_poor_crop_counts_only_from_near_by_and_does_not_alone_overrule_a_sure_detector():
+    def status(x, score):
+        tour = Tour()
+        tour.objects.sure_score = 0.4
+        return tour.see((x, 0), ("tv", 5, 0), score=score, opinion="disagrees")[0][1]
+
+    assert [status(0, 0.2), status(3, 0.2), status(3, 0.5)] == ["candidate", "rejected", "candidate"]
+
+
+def test_a_doubtful_thing_that_a_close_look_does_not_find_is_rejected():
+    tour = Tour()
+    tour.see((0, 0), ("kite", 3, 0), opinion="unsure")
+    tour.see((1.5, 0), clear=True)
+    tour.objects.inspect(1, {})
+    assert tour.objects.instances[0].status == "rejected"
 
 
 def test_a_new_mission_keeps_confirmed_objects_only_as_memories_with_an_age():
@@ -100,65 +127,55 @@ def test_a_new_mission_keeps_confirmed_objects_only_as_memories_with_an_age():
     assert (tour.objects.instances[0].sightings, tour.objects.instances[0].age_s) == ((), 1)
 
 
-def furnished(*things, score=0.5):
+def furnished(*things, opinion="agrees"):
     tour = Tour()
     for x in (0, 1):
-        tour.see((x, 9), *things, score=score)
+        tour.see((x, 9), *things, opinion=opinion)
     return tour.objects.instances
 
 
+def views(focus=(0, 0), **sureness):
+    return [RoomView(focus, (0, 0), np.zeros(1), sureness)] * 2
+
+
 def test_a_room_is_named_by_its_furniture_not_by_a_stray_or_a_doubtful_glimpse():
-    bathroom = furnished(("toilet", 0, 0), ("guitar", 2, 0), ("chair", 4, 0)) + furnished(("bed", 3, 3), score=0.2)
-    votes = count_votes(bathroom)
-    assert room_names(votes, 20) == ("bathroom",)
+    bathroom = furnished(("toilet", 0, 0), ("guitar", 2, 0), ("chair", 4, 0))
+    votes = count_votes(bathroom + furnished(("bed", 3, 3), opinion="unsure"))
+    assert room_names(votes) == ("bathroom",)
     assert odds(votes, ["bathroom"]) > 1 > odds(votes, ["bedroom"])
-    assert room_names(count_votes(furnished(("guitar", 2, 0))), 20) == ()
+    assert room_names(count_votes(furnished(("guitar", 2, 0)))) == ()
 
 
-def read_as(instance, kind, likelihood=0.7):
-    rest = (1 - likelihood) / (len(ROOM_KINDS) - 1)
-    return replace(instance, setting=dict.fromkeys(ROOM_KINDS, rest) | {kind: likelihood})
+def test_views_name_a_room_that_furniture_does_not_but_never_outvote_a_bed():
+    assert room_names(count_votes(furnished(("dresser", 3, 0)), views(kitchen=1.2))) == ("kitchen",)
+    assert room_names(count_votes(furnished(("bed", 3, 0)), views(kitchen=2.0))) == ("bedroom",)
+    assert room_names(count_votes([], views(kitchen=1.2)[:1])) == ()
 
 
-def test_the_summarizer_renames_a_kitchen_whose_furniture_the_detector_mistook():
-    chair, stove = furnished(("office chair", 0, 0), ("dresser", 3, 0))
-    assert room_names(count_votes([chair, stove]), 20) == ("office",)
-    assert room_names(count_votes([read_as(chair, "living room"), stove]), 20) == ()
-    assert room_names(count_votes([read_as(chair, "living room"), read_as(stove, "kitchen")]), 20) == ("kitchen",)
-
-
-def test_pieces_are_read_one_to_a_spot_and_only_while_the_name_is_in_doubt():
-    dresser, same, desk, plant = furnished(("dresser", 0, 0), ("cabinet", 0.5, 0), ("desk", 3, 0), ("plant", 5, 0))
-    assert piece_to_read([read_as(dresser, "living room"), same, desk, plant]) == desk
-    assert piece_to_read([desk, plant], spared={"desk"}) is None
-    assert piece_to_read(furnished(("toilet", 0, 0), ("cabinet", 2, 0))) is None
-
-
-def test_a_faint_table_names_a_dining_room_only_with_a_chair_drawn_up():
-    def names(chair_x):
-        return room_names(count_votes(furnished(("dining table", 0, 0), ("chair", chair_x, 0), score=0.25)), 20)
-
-    assert (names(0.8), names(3)) == (("dining room",), ())
-
-
-def test_each_end_of_an_open_plan_has_its_own_name():
-    contents = furnished(("sofa", 0, 0), ("tv", 0, 3), ("stove", 9, 0), ("fridge", 9, 3))
-    names = room_names(count_votes(contents), 50)
-    assert set(names) == {"kitchen", "living room"}
-    assert [zone_names((x, 1), names, contents, 50) for x in (1, 8)] == [("living room",), ("kitchen",)]
+def test_a_name_that_no_furniture_tells_is_given_only_when_it_is_asked_about():
+    assert room_names(count_votes([], views(basement=1.5))) == ()
+    assert room_names(count_votes([], views(basement=1.5), ["basement"])) == ("basement",)
 
 
 def test_the_far_end_of_an_open_plan_is_not_the_kitchen_for_want_of_a_sofa():
     contents = furnished(("tv stand", 0, 3.1), ("tv", 0, 3), ("armchair", 1, 0), ("stove", 9, 0), ("fridge", 9, 3))
-    assert [zone_names((x, 1), ("kitchen",), contents, 50) for x in (1, 8)] == [("living room",), ("kitchen",)]
+    assert [names_at((x, 1), ("kitchen",), contents, (), 50) for x in (1, 8)] == [(), ("kitchen",)]
 
 
-@pytest.mark.parametrize(("opinion", "status"), [("agrees", "confirmed"), ("unsure", "rejected")])
-def test_a_sought_thing_that_is_mostly_taken_for_furniture_is_left_to_the_summarizer(opinion, status):
+@pytest.mark.parametrize(("opinion", "status"), [("agrees", "confirmed"), ("disagrees", "rejected")])
+def test_a_sought_thing_that_is_mostly_taken_for_furniture_is_left_to_the_classifier(opinion, status):
     tour = Tour()
     for x in (0, 1):
-        tour.see((x, 0), ("backpack", 3, 0), score=0.2)
+        tour.see((x, 0), ("backpack", 3, 0), score=0.2, opinion="unsure")
         seen = tour.see((x, 1), ("chair", 3, 0.05), score=0.4)
     assert seen == [("backpack", "candidate"), ("chair", "confirmed")]
-    tour.objects.inspect(1, opinion, {})
+    tour.objects.inspect(1, {}, opinion)
     assert tour.objects.instances[0].status == status
+
+
+def test_one_object_under_two_names_of_its_kind_is_counted_once():
+    tour = Tour()
+    for x in (0, 1):
+        tour.see((x, 0), ("chair", 3, 0), opinion="agrees")
+        seen = tour.see((x, 1), ("armchair", 3, 0.05), score=0.4, opinion="agrees")
+    assert seen == [("chair", "confirmed"), ("armchair", "rejected")]

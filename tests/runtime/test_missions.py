@@ -58,7 +58,13 @@ def test_it_walks_to_another_room_answers_and_needs_half_the_walk_when_asked_aga
             "three",
             "There are 3 chairs in the living room.",
         ),
-        ("Is there a guitar in the living room?", ["Yes", "No"], "No", "No, there is no guitar in the living room."),
+        (
+            "Is there a guitar in the living room?",
+            ["Yes", "No"],
+            "No",
+            "No, there is no guitar in the living room. "
+            "None was in view up to 1.8 m; I cannot see into cupboards or behind closed doors.",
+        ),
         ("Where did I leave my guitar?", ["kitchen", "bedroom"], "bedroom", "The guitar is in the bedroom."),
         ("IS THE TELEVISION OFF", ["yes", "no"], "no", "No, the TV is on."),
     ],
@@ -187,16 +193,9 @@ class TakesChairsForSofas(PaintDetector):
         return faint + super().score(patches, [label.replace("chair", "") for label in labels])
 
 
-class AgreesThatTheyAre(PaintSummarizer):
-    def _reply(self, seen, query):
-        if "color" in query.text:
-            return super()._reply(seen, replace(query, text=seen[0]))
-        return super()._reply([label.replace("chair", "sofa") for label in seen], query)
-
-
 def test_a_faint_look_alike_does_not_end_the_search_while_a_clearer_one_is_in_sight(tmp_path):
     alike, real = block(3.6, 1.4, (0.5, 1.3, 0.8), paint("chair")), block(6.4, 3.1, (0.8, 1.8, 0.8), paint("sofa"))
-    models = Models(TakesChairsForSofas(), AgreesThatTheyAre(), PaintClassifier())
+    models = Models(TakesChairsForSofas(), PaintSummarizer(), PaintClassifier())
     with household(tmp_path, room(7, 5, extras=[alike, real]), (1.0, 2.0, 0.0), lambda _: models) as home:
         assert home.ask("What colour is the sofa?").answer.text == "The sofa is green."
 
@@ -204,6 +203,6 @@ def test_a_faint_look_alike_does_not_end_the_search_while_a_clearer_one_is_in_si
 def test_a_faint_sofa_in_a_bedroom_does_not_end_the_search_of_the_next_room(tmp_path):
     alike, bed = block(1.2, 0.3, (1.3, 0.5, 0.8), paint("chair")), block(1.1, 3.45, (2.0, 1.0, 0.55), paint("bed"))
     scene = rooms(extras=[alike, bed, block(5.2, 3.55, (1.8, 0.8, 0.8), paint("sofa"))])
-    models = Models(TakesChairsForSofas(), AgreesThatTheyAre(), PaintClassifier())
+    models = Models(TakesChairsForSofas(), PaintSummarizer(), PaintClassifier())
     with household(tmp_path, scene, (2.0, 2.0, math.pi), lambda _: models) as home:
         assert home.ask("What colour is the sofa?").answer.text == "The sofa is green."

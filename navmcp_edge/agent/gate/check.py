@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
+from navmcp_edge.agent import queries
 from navmcp_edge.agent.evidence import Evidence
 from navmcp_edge.agent.findings import Findings, describe, subject_of
 from navmcp_edge.agent.gate.demands import unmet_demand
@@ -18,6 +19,7 @@ from navmcp_edge.agent.text_answers import Unread
 from navmcp_edge.core.household import HALLWAY, ROOM_KINDS
 from navmcp_edge.core.records import Citation, Instance, Reading, Sighting
 from navmcp_edge.core.targets import beside
+from navmcp_edge.perception.reach import reach_in_words
 
 Shown = list[tuple[Instance, Sighting]]
 
@@ -50,6 +52,14 @@ async def check_answer(
     if why := unmet_demand(evidence, findings, said, cited):
         raise Refusal(f"{why}. Look further, or answer with unknown=true.")
     return citations
+
+
+def with_reach(evidence: Evidence, text: str, choice: str | None) -> str:
+    """An accepted answer. A "no" is a claim about what was seen, so it says how far that goes, whoever worded it."""
+    question = evidence.question
+    if question.subject is None or question.text_query or not meaning(choice or text, question).absent:
+        return text
+    return f"{text}{'.' * text[-1].isalnum()} {reach_in_words(question.subject)}"
 
 
 async def _support(
@@ -195,9 +205,10 @@ def _what_was_read(evidence: Evidence, cited: Sequence[str]) -> tuple[Citation, 
         readings = evidence.readings.get(keyframe)
         if not readings and keyframe not in evidence.shown:
             raise Refusal(f"Nobody has read {keyframe}. Call review_image on it first.")
-        citations.append(
-            Citation(evidence.keyframes[keyframe], readings[-1].reply if readings else "seen by the planner")
-        )
+        # A caption is often invented, so it is never a claim.
+        asked = [f"{r.query} {r.reply}" for r in readings or () if r.query != queries.CAPTION.text]
+        seen = "seen by the planner" if keyframe in evidence.shown else "the view from there"
+        citations.append(Citation(evidence.keyframes[keyframe], asked[-1] if asked else seen))
     return tuple(citations)
 
 

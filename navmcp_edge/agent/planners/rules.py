@@ -10,7 +10,6 @@ from navmcp_edge.agent.findings import Findings, asks_of_any_place, subject_of
 from navmcp_edge.agent.gate.text import arguments_for
 from navmcp_edge.agent.tools import schemas
 from navmcp_edge.agent.verdicts import unknown, verdict
-from navmcp_edge.core.perception import CLEAR_SCORE
 from navmcp_edge.core.records import Instance, ToolCall, Turn
 from navmcp_edge.core.targets import ObjectTarget
 from navmcp_edge.core.text_query import TextQuery
@@ -54,8 +53,6 @@ def _next_step(evidence: Evidence) -> schemas.Arguments:
     elif subject is None:
         if may_search:
             return search
-    elif subject.score < CLEAR_SCORE and endings[-1:] == ["budget"] and evidence.time_left_s > _STEPS:
-        return search
     elif step := _study(evidence, subject, own):
         return step
     return _answer(evidence, own)

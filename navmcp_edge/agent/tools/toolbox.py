@@ -6,7 +6,7 @@ import asyncio
 from contextlib import suppress
 
 from navmcp_edge.agent.evidence import Evidence
-from navmcp_edge.agent.gate.check import check_answer
+from navmcp_edge.agent.gate.check import check_answer, with_reach
 from navmcp_edge.agent.gate.refusal import Refusal
 from navmcp_edge.agent.ports import RobotActions
 from navmcp_edge.agent.tools import looking, moving, reading, schemas, thinking
@@ -95,7 +95,7 @@ class Toolbox:
             raise
         if goal in evidence.open_goals:
             await evidence.put_goal(goal, resolved=True)
-        self.answer = Answer(call.text, choice, citations, True)
+        self.answer = Answer(with_reach(evidence, call.text, choice), choice, citations, True)
         return {"status": "answered"}
 
     def _given_choice(self, offered: str | None) -> str | None:

@@ -16,7 +16,7 @@ from navmcp_edge.bench.latency.board import Board
 from navmcp_edge.bench.latency.probes import Probe, TimedDrive, idle_lateness_s
 from navmcp_edge.bench.latency.treadmill import EPOCH, Treadmill
 from navmcp_edge.core.household import FURNISHINGS
-from navmcp_edge.core.perception import Query
+from navmcp_edge.core.perception import YES_NO, Query
 from navmcp_edge.core.ports import LaneName
 from navmcp_edge.core.records import Sighting
 from navmcp_edge.core.result import Brief
@@ -29,7 +29,10 @@ from navmcp_edge.runtime.parts import Parts
 from navmcp_edge.runtime.runtime import Runtime
 
 QUESTIONS: tuple[Query, ...] = (
-    *map(queries.presence, ("sofa", "ball", "person", "dog", "car")),
+    *(
+        Query(f"Is there a {label} in this picture? Answer yes or no.", YES_NO)
+        for label in ("sofa", "ball", "person", "dog", "car")
+    ),
     *map(queries.colour, ("sofa", "ball", "wall")),
 )
 """About the treadmill's picture."""

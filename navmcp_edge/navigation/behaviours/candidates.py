@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from navmcp_edge.core.geometry import Point, Pose, wrap
-from navmcp_edge.core.household import FURNISHINGS, HALLWAY, ROOM_KINDS
+from navmcp_edge.core.household import HALLWAY, PRIORS, ROOM_KINDS
 from navmcp_edge.core.targets import ObjectTarget
 from navmcp_edge.navigation.behaviours.context import BehaviourContext
 from navmcp_edge.navigation.planning.travel import travel_s
-from navmcp_edge.navigation.planning.viewpoints import next_view
+from navmcp_edge.navigation.planning.viewpoints import Viewpoint, next_view, next_view_up
 from navmcp_edge.perception.room_names import odds
 from navmcp_edge.perception.semantic_map import MapSnapshot
 
@@ -22,7 +22,8 @@ _THROUGH_ROOM = 0.3
 """Any room's unexplored edge may lead on to another room."""
 _THROUGH_CORRIDOR = 0.9
 _FULL_GAIN_M2 = 3.0
-_LEAST_GAIN_M2 = 0.25
+_LIKELY = 1.0
+"""In a room with less promise than this, looking up and going round furniture wait until nothing else is left."""
 _SAME_EDGE_M = 0.8
 
 
@@ -47,7 +48,7 @@ class SearchGoal:
             return _MOST_ODDS
         if HALLWAY in names:
             return 0.1 if self.rooms else 0.4
-        if kinds := [kind for kind in self.rooms if kind in ROOM_KINDS]:
+        if kinds := [kind for kind in self.rooms if kind in votes]:
             return min(odds(votes, kinds), _MOST_ODDS)
         if kinds := [*self.preferred, *self.usual_rooms()]:
             return 0.15 + 0.85 * min(odds(votes, kinds), _MOST_ODDS)
@@ -59,8 +60,8 @@ class SearchGoal:
 
     def usual_rooms(self) -> Iterator[str]:
         for wanted in (self.wanted, self.wanted and self.wanted.near):
-            if wanted and wanted.name in FURNISHINGS:
-                yield from (kind for kind, weight in FURNISHINGS[wanted.name].rooms.items() if weight >= 0.15)
+            if wanted and wanted.name in PRIORS:
+                yield from (kind for kind, weight in PRIORS[wanted.name].rooms.items() if weight >= 0.15)
 
 
 @dataclass(frozen=True)
@@ -71,9 +72,14 @@ class CandidateView:
     score: float
     edge: Point | None = None
     """The frontier that it looks at, if it is for one."""
+    tilt_rad: float = 0.0
 
 
 def best_candidate(context: BehaviourContext, goal: SearchGoal) -> CandidateView | None:
+    return _best_candidate(context, goal, _LIKELY) or _best_candidate(context, goal, 0.0)
+
+
+def _best_candidate(context: BehaviourContext, goal: SearchGoal, thorough_from: float) -> CandidateView | None:
     snapshot, best = context.snapshot, max(edges(context, goal), key=lambda candidate: candidate.score, default=None)
     # Finding a room's best view is slow, so rooms that could not beat the best so far are passed over.
     bounds = []
@@ -85,13 +91,26 @@ def best_candidate(context: BehaviourContext, goal: SearchGoal) -> CandidateView
     for bound, room_id, promise in sorted(bounds, reverse=True):
         if best and bound <= best.score:
             break
-        view = next_view(snapshot.plan, room_id, context.tried.views)
-        if view and view.gain_m2 >= _LEAST_GAIN_M2:
+        thorough = promise > thorough_from or goal.only is not None
+        for view in _views(context, room_id, thorough=thorough):
             time_s = travel_s(context.profile, snapshot.pose, view.pose, view.walk_m)
             score = _score(promise, time_s) * math.sqrt(min(1.0, view.gain_m2 / _FULL_GAIN_M2))
             if best is None or score > best.score:
-                best = CandidateView(view.pose, room_id, promise, score)
+                best = CandidateView(view.pose, room_id, promise, score, tilt_rad=view.tilt_rad)
     return best
+
+
+def _views(context: BehaviourContext, room: int, *, thorough: bool) -> Iterator[Viewpoint]:
+    """Of a room's floor; and, to be thorough, of what is higher up, and of a shape's other side."""
+    plan, tried = context.snapshot.plan, context.tried
+    views = [
+        next_view(plan, room, tried.views, thorough=thorough),
+        next_view_up(plan, room, tried.views_up) if thorough else None,
+    ]
+    yield from filter(None, views)
+    for shape in context.snapshot.shapes if thorough else ():
+        if shape.room == room and not _tried(shape.view, tried.views):
+            yield Viewpoint(shape.view, _FULL_GAIN_M2, shape.walk_m)
 
 
 def edges(context: BehaviourContext, goal: SearchGoal) -> Iterator[CandidateView]:

@@ -14,6 +14,7 @@ from navmcp_edge.core.motion import Situation, Waypoints
 from navmcp_edge.core.profile import RobotProfile
 from navmcp_edge.core.records import Instance
 from navmcp_edge.navigation.motion.moves import Move, Mover, Outcome
+from navmcp_edge.navigation.planning.sightlines import range_for, tilt_to
 from navmcp_edge.navigation.planning.viewpoints import view_of
 from navmcp_edge.perception.semantic_map import MapSnapshot, SemanticMap, keep_out
 
@@ -29,6 +30,7 @@ MAX_STUCK = 4
 _SNAPSHOT_EVERY_S = 1.5
 _VIEW_RANGE_M = (1.3, 3.0)
 _VIEW_MARGIN = 1.2
+_RAISED_RANGE = 3.0
 _SECOND_CHANCES = 2
 
 
@@ -40,16 +42,17 @@ class Attempts:
     strategy: Strategy = "semantic"
     turned_round: bool = False
     views: list[Pose] = field(default_factory=list)
+    views_up: list[Pose] = field(default_factory=list)
     approaches: Counter[int] = field(default_factory=Counter)
     close_views: dict[int, list[Pose]] = field(default_factory=dict)
     doors: set[int] = field(default_factory=set)
     """The rooms whose door has been searched for a sign."""
-    read: set[int] = field(default_factory=set)
-    """The furniture that was shown to the summarizer for the sake of its room's name."""
     naming_looks: Counter[int] = field(default_factory=Counter)
     """For each room."""
     missed: list[Pose] = field(default_factory=list)
     """Those of `views` that the robot did not get to."""
+    blocked_by: str | None = None
+    """What last kept the robot from one of those, if it has not got there since."""
     second_chances: int = _SECOND_CHANCES
     sweeps: list[Pose] = field(default_factory=list)
     """Where walls were read from; `aims` has each sign with where it was, and `sides` each object."""
@@ -61,6 +64,7 @@ class Attempts:
         if not self.missed or not self.second_chances:
             return False
         self.views = [view for view in self.views if view not in self.missed]
+        self.views_up = [view for view in self.views_up if view not in self.missed]
         self.missed, self.second_chances = [], self.second_chances - 1
         return True
 
@@ -114,8 +118,13 @@ class BehaviourContext:
             yield from self.turn(math.tau - math.radians(self.profile.camera.colour_fov_deg[0]), unless)
             yield from self.look()
 
-    def look(self, instance: int | None = None, attributes: tuple[str, ...] = ()) -> Behaviour[None]:
-        self.now = yield Look(instance, attributes)
+    def look(self, tilt_rad: float = 0.0) -> Behaviour[None]:
+        self.now = yield Look(tilt_rad=tilt_rad)
+
+    def inspect(self, instance: Instance, attributes: tuple[str, ...] = ()) -> Behaviour[None]:
+        """A close look, tilted as far as it takes to have the object's top in the picture."""
+        range_m = self.now.pose.distance_to(instance.position[:2]) - self.profile.camera.forward_m
+        self.now = yield Look(instance.id, attributes, tilt_rad=tilt_to(self.profile, _top_m(instance), range_m))
 
     def approach(self, instance: Instance, unless: Unless | None = None) -> Behaviour[Ending]:
         """Walk to where the whole object is in the picture, from a side not tried before."""
@@ -132,8 +141,10 @@ class BehaviourContext:
     def _viewing_range_m(self, instance: Instance) -> float:
         camera = self.profile.camera
         across, up = (math.tan(math.radians(fov) / 2) for fov in camera.colour_fov_deg)
-        top_m = instance.position[2] + instance.height_m / 2 - camera.height_m
-        needed_m = _VIEW_MARGIN * max(top_m / up, instance.width_m / 2 / across)
+        whole_m = _VIEW_MARGIN * max(instance.height_m / up, instance.width_m / across) / 2
+        # From close by, the edge of a table or a counter hides what is on it.
+        raised_m = _RAISED_RANGE * (instance.position[2] - instance.height_m / 2 - camera.height_m)
+        needed_m = max(whole_m, raised_m, float(range_for(self.profile, _top_m(instance), self.profile.max_tilt_rad)))
         return min(max(needed_m, _VIEW_RANGE_M[0]), _VIEW_RANGE_M[1])
 
     def _watch(self, move: Move[Outcome], unless: Unless | None) -> Behaviour[Ending]:
@@ -151,3 +162,7 @@ class BehaviourContext:
         except StopIteration as end:
             outcome: Outcome = end.value
             return outcome.result
+
+
+def _top_m(instance: Instance) -> float:
+    return instance.position[2] + _VIEW_MARGIN * instance.height_m / 2

@@ -5,7 +5,6 @@ from __future__ import annotations
 from dataclasses import replace
 
 from navmcp_edge.core.geometry import Pose
-from navmcp_edge.core.household import HALLWAY, ROOM_KINDS
 from navmcp_edge.core.intent import ACHIEVED, Done
 from navmcp_edge.core.route import Leg, Route
 from navmcp_edge.core.targets import ObjectTarget
@@ -13,11 +12,9 @@ from navmcp_edge.navigation.behaviours.candidates import SearchGoal
 from navmcp_edge.navigation.behaviours.context import Behaviour, BehaviourContext, Ending
 from navmcp_edge.navigation.behaviours.points import walk_to_point
 from navmcp_edge.navigation.behaviours.reading import reach_signed_room
-from navmcp_edge.navigation.behaviours.room_naming import check_names
 from navmcp_edge.navigation.behaviours.search import explore, find_object, sweep_rooms
 from navmcp_edge.navigation.behaviours.wayfinding import leave_room, to_door, walk_ahead
 from navmcp_edge.perception.semantic_map import MapSnapshot
-from navmcp_edge.perception.text.place_names import known_by_sign
 
 
 def follow_route(context: BehaviourContext, route: Route) -> Behaviour[Done]:
@@ -66,8 +63,6 @@ def _visit_room(context: BehaviourContext, leg: Leg) -> Behaviour[Done]:
         if (done := (yield from walk_to_point(context, leg.point))).reason != "arrived" or leg.action == "go_to_room":
             return done
         leg = replace(leg, place=None)
-    if leg.place and leg.place not in (*ROOM_KINDS, HALLWAY) and not known_by_sign(leg.place):
-        return Done("ungrounded", f"no furniture tells a {leg.place}; known rooms: {', '.join(ROOM_KINDS)}, {HALLWAY}")
     if leg.place in context.intent.avoid_rooms:
         return Done("ungrounded", f"the {leg.place} is also a room to stay out of")
     if leg.place is None:
@@ -91,7 +86,7 @@ def _visit_room(context: BehaviourContext, leg: Leg) -> Behaviour[Done]:
         if leg.action == "go_to_room" and room != context.snapshot.here:
             if (ending := (yield from context.walk(Pose(*nearest.centre), face=False))) != "arrived":
                 return _outcome(ending)
-            yield from check_names(context, {room})
+            yield from context.look()
             if room not in context.refresh().rooms_named(names):  # From inside, it is some other room after all.
                 return (yield from _visit_room(context, leg))
     if leg.action == "go_to_room":

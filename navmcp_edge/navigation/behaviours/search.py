@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 from navmcp_edge.core.intent import Done
-from navmcp_edge.core.perception import CLEAR_SCORE
 from navmcp_edge.core.records import Instance
 from navmcp_edge.core.targets import ObjectTarget
 from navmcp_edge.navigation.behaviours.baselines import next_candidate
 from navmcp_edge.navigation.behaviours.candidates import CandidateView, SearchGoal, best_candidate, seen_past
 from navmcp_edge.navigation.behaviours.context import MAX_STUCK, Behaviour, BehaviourContext, Unless
-from navmcp_edge.navigation.behaviours.room_naming import check_names, name_rooms_left, seek_a_name
+from navmcp_edge.navigation.behaviours.room_naming import name_rooms_left, seek_a_name
+from navmcp_edge.navigation.planning.viewpoints import worth_tilting
 from navmcp_edge.perception.semantic_map import MapSnapshot
 
 _MAX_APPROACHES = 2
@@ -20,7 +20,6 @@ _WORTH_A_LOOK = 0.45
 """A glimpse in a room less promising than this waits until the rest has been searched."""
 _ONCE_ROOM_IS_KNOWN = 1.5
 _CLEAR_VIEW_M = 3.0
-_CLEARER = 1.5
 
 
 def find_object(context: BehaviourContext, wanted: ObjectTarget, unless: Unless | None = None) -> Behaviour[Done]:
@@ -35,7 +34,7 @@ def find_object(context: BehaviourContext, wanted: ObjectTarget, unless: Unless 
 
     def ending(snapshot: MapSnapshot) -> Done | None:
         found = [i for i in wanted.among(snapshot.instances) if i.inspected and i.id in walked_to]
-        if found and not intent.find_all and not _in_doubt(context, snapshot, goal, found):
+        if found and not intent.find_all:
             return Done("found", instance=max(found, key=lambda instance: instance.score).id)
         if unless and unless(snapshot):
             return Done("budget", "call again to go on")
@@ -45,17 +44,13 @@ def find_object(context: BehaviourContext, wanted: ObjectTarget, unless: Unless 
         return None
 
     known = [instance for instance in wanted.among(context.snapshot.instances) if instance.inspected]
-    if known and not intent.find_all and not _in_doubt(context, context.snapshot, goal, known):
-        clear = [instance for instance in known if instance.score * _CLEARER > max(other.score for other in known)]
-        nearest = min(clear, key=lambda instance: context.snapshot.plan.walk_m(instance.position[:2]))
+    if known and not intent.find_all:
+        nearest = min(known, key=lambda instance: context.snapshot.plan.walk_m(instance.position[:2]))
         if (yield from context.approach(nearest)) != "arrived":
             return Done("stuck", f"the {label} is known, but the way to it is blocked", nearest.id)
-        yield from context.look(nearest.id, wanted.attributes)
+        yield from context.inspect(nearest, wanted.attributes)
         walked_to.add(nearest.id)
-    while True:
-        done = yield from explore(context, goal, ending, walked_to)
-        if done.reason != "searched" or not (yield from check_names(context, _scope(context.snapshot, wanted), goal)):
-            return done
+    return (yield from explore(context, goal, ending, walked_to))
 
 
 def sweep_rooms(context: BehaviourContext, rooms: frozenset[int]) -> Behaviour[Done]:
@@ -64,8 +59,6 @@ def sweep_rooms(context: BehaviourContext, rooms: frozenset[int]) -> Behaviour[D
     for room in sorted(rooms):
         while (yield from seek_a_name(context, room)):
             pass
-    while (yield from check_names(context, rooms)):
-        pass
     return Done("searched") if done.reason == "exhausted" else done
 
 
@@ -108,11 +101,13 @@ def explore(
         context.activity = f"{'exploring' if candidate.edge else 'looking over'}: {place}"
         result = yield from context.walk(candidate.view, _outdated(goal, candidate, glimpsed))
         if result != "called_off":
-            context.tried.views.append(candidate.view)
+            (context.tried.views_up if candidate.tilt_rad else context.tried.views).append(candidate.view)
             context.tried.missed += [candidate.view] * (result != "arrived")
             stuck = stuck + 1 if result == "stuck" else 0
         if result == "arrived":
             yield from context.look()
+            if candidate.tilt_rad or worth_tilting(context.snapshot.plan, context.now.pose):
+                yield from context.look(context.profile.max_tilt_rad)
     return Done("stuck", f"blocked on the way to {MAX_STUCK} places in a row")
 
 
@@ -147,16 +142,6 @@ def _leads(
     ]
 
 
-def _in_doubt(context: BehaviourContext, snapshot: MapSnapshot, goal: SearchGoal, found: Sequence[Instance]) -> bool:
-    """Whether the best find is faint, and either stands in no likely room or has a far clearer rival in sight."""
-    best, wanted = max(found, key=lambda instance: instance.score), goal.wanted
-    if wanted is None or best.score >= CLEAR_SCORE:
-        return False
-    if not wanted.confined and any(goal.usual_rooms()) and goal.promise(snapshot, best.room) < _ONCE_ROOM_IS_KNOWN:
-        return True
-    return any(i.label in wanted.labels and i.score >= _CLEARER * best.score for i in _leads(context, snapshot, goal))
-
-
 def _follow_up(context: BehaviourContext, goal: SearchGoal, lead: Instance) -> Behaviour[None]:
     wanted = goal.wanted
     attributes = wanted.attributes if wanted and lead.label in wanted.labels else ()
@@ -172,7 +157,7 @@ def _follow_up(context: BehaviourContext, goal: SearchGoal, lead: Instance) -> B
         ending = yield from context.approach(lead, None if last_try else dismissed)
         if ending != "arrived" and not last_try:
             return
-    yield from context.look(lead.id, attributes)
+    yield from context.inspect(lead, attributes)
 
 
 def _scope(snapshot: MapSnapshot, wanted: ObjectTarget) -> set[int]:

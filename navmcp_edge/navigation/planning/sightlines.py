@@ -145,9 +145,7 @@ def line_up(plan: Floorplan, profile: RobotProfile, sign: Sign, tried: Sequence[
     top_m = max(seen.position[2] + seen.height_m for seen in lines) + 0.1
     # What is cut off may be wider than it has seemed.
     half_m = max(math.dist(seen.position[:2], sign.xy) + seen.width_m / (2 - seen.cut_off) for seen in lines) + 0.1
-    least_m = max(
-        _LEAST_RANGE_M, half_m / math.tan(across_rad), float(_range_for(profile, top_m, profile.max_tilt_rad))
-    )
+    least_m = max(_LEAST_RANGE_M, half_m / math.tan(across_rad), float(range_for(profile, top_m, profile.max_tilt_rad)))
     low_m = camera.height_m - min(seen.position[2] - seen.height_m for seen in lines)
     least_m = max(least_m, low_m / math.tan(max(up_rad + math.radians(camera.tilt_down_deg), _EDGE_RAD)))
     focal = camera.still_size[1] / 2 / math.tan(up_rad + _EDGE_RAD)
@@ -184,7 +182,7 @@ def tilt_to(profile: RobotProfile, height_m: float, range_m: float) -> float:
     return min(max(math.atan2(height_m - camera.height_m, max(range_m, 0.1)) - top_rad, 0.0), profile.max_tilt_rad)
 
 
-def _range_for(profile: RobotProfile, height_m: float, up_rad: float | Floats) -> Floats:
+def range_for(profile: RobotProfile, height_m: float, up_rad: float | Floats) -> Floats:
     """From the camera, the least at which something so high is in the picture."""
     camera = profile.camera
     top_rad = up_rad + math.radians(camera.colour_fov_deg[1] / 2 - camera.tilt_down_deg) - _EDGE_RAD / 2
@@ -199,7 +197,7 @@ def _legible(
     way = walls.points - places[:, None]
     apart_m = np.maximum(np.linalg.norm(way, axis=-1), 1e-6)
     range_m = apart_m - profile.camera.forward_m
-    shown = (range_m >= _range_for(profile, band.top_m, up_rad)) & (range_m <= band.reach_m)
+    shown = (range_m >= range_for(profile, band.top_m, up_rad)) & (range_m <= band.reach_m)
     shown &= -(way * walls.normals).sum(axis=-1) >= apart_m * math.cos(band.slant_rad)
     place, spot = np.nonzero(shown)
     shown[place, spot] = _in_view(plan, places[place], walls.points[spot], 0.25)

@@ -3,23 +3,26 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from navmcp_edge.core.geometry import Floats, Ints, Mask, Point, Pose, turn_sizes, wrap
 from navmcp_edge.core.profile import RobotProfile
+from navmcp_edge.core.reach import EXAMINED_WIDTH, TOP_M
 from navmcp_edge.mapping.floorplan import Floorplan
 from navmcp_edge.mapping.frontiers import BEYOND_M
 from navmcp_edge.mapping.layout import Layout, directions
-from navmcp_edge.mapping.occupancy import EXAMINE_RANGE_M, STAND_BACK_M
+from navmcp_edge.mapping.occupancy import STAND_BACK_M
 from navmcp_edge.mapping.stands import Stands
+from navmcp_edge.navigation.planning.sightlines import range_for
 
 _AMPLE_COVERAGE = 0.87
 """A little over what "not there" needs."""
-_SCRAP_M2, _WORTHWHILE_M2 = 0.12, 0.5
-"""What a view must add to a room that has less coverage than that, and to one that has more."""
+_SCRAP_M2, _HOLE_M2, _WORTHWHILE_M2 = 0.05, 0.3, 0.8
+"""What a view must add: to a room that has less coverage than that; in a thorough search; and otherwise."""
 _LOOK_S = 3.0
 """What a view costs besides getting there: stopping, and the detector."""
 _PACE = 0.6
@@ -28,10 +31,15 @@ _SAME_PLACE_M, _SAME_HEADING_RAD = 0.5, math.radians(30)
 _NEW_BEARING_RAD = math.radians(25)
 """Somewhat more than two sightings need between them to confirm each other."""
 _BEARINGS = 48
+_FACE_M = 0.8
+"""A metre of unexamined wall or furniture is worth as much as a strip of floor this wide."""
 _SHORTLIST = 16
 _MOST_STANDS = 120
 _FURNITURE_DEPTH_M = 1.1
 """What stands this close to a thing may be the thing itself, or what it rests on."""
+
+_Lit = Callable[[Ints, Floats], Mask]
+"""Which of the cells along rays, at these ranges from the camera, a view shows."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,24 +47,42 @@ class Viewpoint:
     pose: Pose
     gain_m2: float
     walk_m: float
+    tilt_rad: float = 0.0
 
 
-def next_view(plan: Floorplan, room_id: int, avoid: Sequence[Pose] = ()) -> Viewpoint | None:
+def next_view(plan: Floorplan, room_id: int, avoid: Sequence[Pose] = (), *, thorough: bool = False) -> Viewpoint | None:
     """The view that adds most to a room's coverage for its time, or None when none is worthwhile."""
     layout, cell_m2 = plan.layout, plan.layout.cell_m**2
-    if (room := plan.room(room_id)) is None:
+    if plan.room(room_id) is None:
         return None
-    floor = plan.floor == room_id
+    floor = plan.coverage.floor == room_id
     near_floor = layout.grow(floor, layout.cell_m)
     faces = layout.blocked & near_floor & ~layout.grow(layout.examined, 2 * layout.cell_m)
     # A face stands for the furniture or wall above it, which is where most things are found.
-    wanted = ((floor & ~layout.examined) + 3 * faces.astype(np.float32)) * cell_m2
+    missing = plan.coverage.missing == room_id
+    wanted = ((floor & missing) + 3 * faces.astype(np.float32)) * cell_m2
     made_out = layout.grow(layout.shrink(plan.grid.examined & plan.grid.blocked), 2 * layout.cell_m)
     wanted[layout.blocked & near_floor & ~made_out & ~layout.grow(layout.solid, layout.cell_m)] = 4 * cell_m2
-    wanted[(plan.hidden == room_id) & (layout.distance_m(plan.given_up) > BEYOND_M)] = 0.6 * cell_m2
-    index = np.flatnonzero(layout.spread(floor, layout.free, 1.0)[layout.grid.cells(plan.stands.points)])
-    least_m2 = _SCRAP_M2 if room.coverage < _AMPLE_COVERAGE else _WORTHWHILE_M2
-    return _best_view(layout, plan.stands, plan.profile, index, wanted, least_m2, avoid)
+    wanted[missing & (plan.hidden > 0) & (layout.distance_m(plan.given_up) > BEYOND_M)] = 0.6 * cell_m2
+    ample = plan.coverage.floor_share(room_id) >= _AMPLE_COVERAGE
+    least_m2 = (_HOLE_M2 if thorough else _WORTHWHILE_M2) if ample else _SCRAP_M2
+    return _best_view(plan, room_id, wanted, partial(_lit, layout), least_m2, avoid)
+
+
+def next_view_up(plan: Floorplan, room_id: int, avoid: Sequence[Pose] = ()) -> Viewpoint | None:
+    """The same for what is on counters, shelves and walls, with the body tilted."""
+    if (share := plan.coverage.high_share(room_id)) == 1:
+        return None
+    wanted = (plan.coverage.missing_high == room_id) * plan.layout.cell_m * _FACE_M
+    least_m2 = 2 * _SCRAP_M2 if share < _AMPLE_COVERAGE else _HOLE_M2
+    view = _best_view(plan, room_id, wanted, partial(_lit_high, plan), least_m2, avoid)
+    return view and replace(view, tilt_rad=plan.profile.max_tilt_rad)
+
+
+def worth_tilting(plan: Floorplan, pose: Pose) -> bool:
+    """Whether looking up from where the robot stands anyway would examine much."""
+    wanted = (plan.coverage.missing_high > 0) * plan.layout.cell_m * _FACE_M
+    return _gain_m2(plan, pose, wanted, partial(_lit_high, plan)) >= 2 * _WORTHWHILE_M2
 
 
 def view_of(plan: Floorplan, point: Point, range_m: float, avoid: Sequence[Pose] = ()) -> Pose | None:
@@ -68,27 +94,25 @@ def view_of(plan: Floorplan, point: Point, range_m: float, avoid: Sequence[Pose]
 
 
 def _best_view(
-    layout: Layout,
-    stands: Stands,
-    profile: RobotProfile,
-    index: Ints,
-    wanted: Floats,
-    least_m2: float,
-    avoid: Sequence[Pose],
+    plan: Floorplan, room_id: int, wanted: Floats, lit: _Lit, least_m2: float, avoid: Sequence[Pose]
 ) -> Viewpoint | None:
-    """The most gain for its time among the stands in `index`. `wanted` gives each cell's worth in m2."""
+    """The most gain for its time among the stands in and by a room. `wanted` gives each cell's worth in m2."""
+    layout, stands, profile = plan.layout, plan.stands, plan.profile
+    index = np.flatnonzero(
+        layout.spread(plan.coverage.floor == room_id, layout.free, 1.0)[layout.grid.cells(stands.points)]
+    )
     if len(index) > _MOST_STANDS:
         spaced = np.argsort((np.round(stands.points[index] / 0.2) @ (0.7549, 0.5698)) % 1 - stands.here[index])
         index = index[spaced[:_MOST_STANDS]]  # A low-discrepancy order thins them evenly, and alike each time.
     points = stands.points[index]
     camera = profile.camera
-    half_rad = math.radians(camera.colour_fov_deg[0]) / 2
+    half_rad = _half_view_rad(profile)
     yaws = np.arange(_BEARINGS) * math.tau / _BEARINGS
 
-    steps_m = np.arange(camera.forward_m, camera.forward_m + EXAMINE_RANGE_M - 0.1, layout.cell_m)
+    steps_m = np.arange(camera.forward_m, camera.forward_m + plan.grid.reach.range_m - 0.1, layout.cell_m)
     cells = layout.rays(points[:, None], directions(yaws), steps_m)
     cells_per_sample = (steps_m * math.tau / _BEARINGS / layout.cell_m).astype(np.float32)
-    by_bearing = (wanted.take(cells) * _lit(layout, cells, steps_m - camera.forward_m)) @ cells_per_sample
+    by_bearing = (wanted.take(cells) * lit(cells, steps_m - camera.forward_m)) @ cells_per_sample
     in_view = turn_sizes(yaws[:, None] - yaws) <= 0.9 * half_rad
     rough_m2 = by_bearing @ in_view
 
@@ -112,15 +136,24 @@ def _best_view(
         stand, heading = divmod(int(rate.argmax()), _BEARINGS)
         x, y = points[stand].tolist()
         pose = Pose(x, y, wrap(float(yaws[heading])))
-        eye = np.array(pose.compose(Pose(camera.forward_m, camera.left_m)).xy)
-        fan = directions(pose.yaw + np.linspace(-0.95, 0.95, 64) * half_rad)
-        ranges_m = np.arange(0.1, EXAMINE_RANGE_M - 0.1, 0.6 * layout.cell_m)
-        seen = layout.rays(eye, fan, ranges_m)
-        gain_m2 = float(wanted.take(np.unique(seen[_lit(layout, seen, ranges_m)])).sum())
+        gain_m2 = _gain_m2(plan, pose, wanted, lit)
         if gain_m2 >= least_m2:
             return Viewpoint(pose, gain_m2, float(stands.walk_m[index[stand]]))
         rate[stand, turn_sizes(yaws - pose.yaw) < _SAME_HEADING_RAD / 2] = 0
     return None
+
+
+def _gain_m2(plan: Floorplan, pose: Pose, wanted: Floats, lit: _Lit) -> float:
+    camera, layout = plan.profile.camera, plan.layout
+    eye = np.array(pose.compose(Pose(camera.forward_m, camera.left_m)).xy)
+    fan = directions(pose.yaw + np.linspace(-0.95, 0.95, 64) * _half_view_rad(plan.profile))
+    ranges_m = np.arange(0.1, plan.grid.reach.range_m - 0.1, 0.6 * layout.cell_m)
+    seen = layout.rays(eye, fan, ranges_m)
+    return float(wanted.take(np.unique(seen[lit(seen, ranges_m)])).sum())
+
+
+def _half_view_rad(profile: RobotProfile) -> float:
+    return EXAMINED_WIDTH * math.radians(profile.camera.colour_fov_deg[0]) / 2
 
 
 def _view_of(
@@ -180,3 +213,11 @@ def _lit(layout: Layout, cells: Ints, ranges_m: Floats) -> Mask:
     blocked[..., -1] = True
     ends = blocked.argmax(axis=-1)[..., None]
     return np.asarray(np.arange(cells.shape[-1]) < ends + (ranges_m[ends] >= STAND_BACK_M + layout.cell_m))
+
+
+def _lit_high(plan: Floorplan, cells: Ints, ranges_m: Floats) -> Mask:
+    """Over furniture up to the first wall, and far enough off for the top of the reach to be in the picture."""
+    solid = plan.layout.solid.take(cells)
+    solid[..., -1] = True
+    before = np.arange(cells.shape[-1]) <= solid.argmax(axis=-1)[..., None] + 1
+    return np.asarray(before & (ranges_m >= range_for(plan.profile, TOP_M, plan.profile.max_tilt_rad)))

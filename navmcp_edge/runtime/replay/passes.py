@@ -71,7 +71,6 @@ async def browse(player: Player, tape: Tape, only: recorded_events.Began | None)
         elif player.semantic_map.epoch == epoch:
             return
         else:  # Once its map is gone, an object can no longer be checked.
-            await player.robot.summarizer_worker.flush()
             await player.robot.settle(subject_of(question))
         player.enter(epoch, pose)
         await player.robot.seek(labels_asked(question))
@@ -105,8 +104,6 @@ async def browse(player: Player, tape: Tape, only: recorded_events.Began | None)
                 telling = not in_mission and (still or player.robot.observer.is_new(view.pose))
                 if telling or not isinstance(done, recorded_events.Filmed):
                     await _examine(player, event)
-    if player.semantic_map:
-        await player.robot.summarizer_worker.flush()
 
 
 async def _examine(player: Player, shown: recorded_events.Shown) -> None:
@@ -116,8 +113,6 @@ async def _examine(player: Player, shown: recorded_events.Shown) -> None:
         if shown.still and (question.text_query or any(map(known_by_sign, question.places))):
             await player.robot.reader.decipher(shown.view, keyframe.id, player.replay_robot.walked_m)
     player.snapshot(recorded_events.Charted(shown.view.pose, ()))
-    if player.robot.summarizer_worker.full:
-        await player.robot.summarizer_worker.flush()
 
 
 def _repeats(frame: DepthFrame, last: DepthFrame | None) -> bool:

@@ -92,7 +92,6 @@ class Player:
 
     async def repeat(self, event: recorded_events.RecordedEvent) -> None:
         """Do a step of perception again. One about a keyframe or an object that this replay lacks is passed over."""
-        summarizer_worker = self.robot.summarizer_worker
         match event:
             case recorded_events.Sought(labels):
                 await self.robot.seek(labels)
@@ -104,7 +103,7 @@ class Player:
             case recorded_events.Deciphered(keyframe, walked_m) if keyframe in self.keyframes and self._still:
                 await self.robot.reader.decipher(self._still, self.keyframes[keyframe], walked_m)
             case recorded_events.Captioned(keyframe) if keyframe in self.keyframes:
-                await summarizer_worker.caption(self.keyframes[keyframe])
+                await self.robot.summarizer_worker.caption(self.keyframes[keyframe])
             case recorded_events.Inspected(label, position, attributes) if self.semantic_map:
                 alike = {
                     i.id: math.dist(i.position, position)
@@ -112,7 +111,7 @@ class Player:
                     if i.label == label
                 }
                 if alike and min(alike.values()) < _SAME_OBJECT_M:
-                    await summarizer_worker.inspect(min(alike, key=alike.__getitem__), attributes)
+                    await self.robot.inspector.inspect(min(alike, key=alike.__getitem__), attributes)
             case recorded_events.Asked(keyframe, queries, of) if keyframe in self.keyframes:
                 now = of and _counterpart(of, self.evidence.sightings[self.keyframes[keyframe]])
                 if now or not of:

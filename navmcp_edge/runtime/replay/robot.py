@@ -12,8 +12,6 @@ from navmcp_edge.core.profile import RobotProfile
 from navmcp_edge.core.records import Instance, Keyframe
 from navmcp_edge.core.sensing import RobotState
 from navmcp_edge.core.targets import ObjectTarget
-from navmcp_edge.mapping.occupancy import EXAMINE_RANGE_M
-from navmcp_edge.perception.room_names import keystone
 from navmcp_edge.perception.semantic_map import MapSnapshot
 from navmcp_edge.runtime.drive import Drive
 from navmcp_edge.runtime.mission_robot import MissionRobot
@@ -62,7 +60,7 @@ class ReplayDrive(Drive):
 
 
 class ReplayMissionRobot(MissionRobot):
-    """Where a robot would walk up to something, this one has the summarizer read the best view that was recorded."""
+    """Where a robot would walk up to something, this one judges the best view that was recorded."""
 
     async def travel(self, intent: Intent) -> Trip:
         snapshot, wanted = await self.settle(intent.wanted), intent.wanted
@@ -76,22 +74,17 @@ class ReplayMissionRobot(MissionRobot):
         raise Refusal("This is a recording, so there is no new view to take. Name a stored keyframe.")
 
     async def settle(self, wanted: ObjectTarget | None) -> MapSnapshot:
-        """Check whatever might be the object, and then what the names of the rooms in question rest on."""
+        """Check whatever might be the object."""
         snapshot = await self.commit_findings()
         if wanted is None:
             return snapshot
         for sought in filter(None, (wanted.near, wanted)):
             await self._inspect(filter(sought.unsettled, snapshot.instances), sought.attributes)
-        snapshot = await self.commit_findings()
-        if wanted.rooms:
-            for place in wanted.scope(snapshot.instances, snapshot.places.values()):
-                key = keystone((i for i in snapshot.instances if i.room == place.id), place.name)
-                await self._inspect([key] if key and not key.inspected else [], ())
-            snapshot = await self.commit_findings()
-        return snapshot
+        return await self.commit_findings()
 
     async def _inspect(self, instances: Iterable[Instance], attributes: tuple[str, ...]) -> None:
         # A crop from further off could reject what is really there, and so make a false "no". That stays open.
-        for instance in (i for i in instances if i.sightings and i.best.range_m <= EXAMINE_RANGE_M):
+        range_m = self._semantic_map.occupancy.reach.range_m
+        for instance in (i for i in instances if i.sightings and i.best.range_m <= range_m):
             self._report(f"checking the {instance.label} in {instance.best.keyframe}")
-            await self.summarizer_worker.inspect(instance.id, attributes)
+            await self.inspector.inspect(instance.id, attributes)
