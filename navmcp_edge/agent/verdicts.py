@@ -138,7 +138,7 @@ def _location(evidence: Evidence, findings: Findings) -> GiveAnswer:
 
 def _detail(evidence: Evidence, findings: Findings) -> GiveAnswer:
     question, instance, noun = evidence.question, findings.found[0], _noun(findings.wanted)
-    told = details.tell(evidence, instance, noun)
+    told = details.tell(evidence, findings.found, noun)
     if told.doubt:
         return unknown(evidence, told.doubt, told.choice, told.views or _views(instance))
     if question.choices and told.fits:

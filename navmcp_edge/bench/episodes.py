@@ -22,7 +22,7 @@ from navmcp_edge.core.errors import BadInput
 from navmcp_edge.core.records import Json
 from navmcp_edge.core.settings import MAX_TIME_LIMIT_S
 
-__all__ = ["Episode", "read_episodes", "select", "shard"]
+__all__ = ["Episode", "episode_file", "read_episodes", "select", "shard"]
 
 _log = logging.getLogger(__name__)
 
@@ -67,7 +67,7 @@ def read_episodes(source: Path, scenes: Path | None = None) -> list[Episode]:
     """`source` is a file, or a folder with one. Scenes are looked for under `scenes`, or else beside it."""
     if scenes and not scenes.is_dir():
         raise BadInput(f"The folder of scenes {scenes} does not exist.")
-    file = (_file_in(source) if source.is_dir() else source).absolute()
+    file = episode_file(source)
     folder = scenes.absolute() if scenes else file.parent
     if not (rows := read_rows(file, ("question",))):
         raise BadInput(f"The episode file {file} holds no episodes.")
@@ -86,6 +86,10 @@ def read_episodes(source: Path, scenes: Path | None = None) -> list[Episode]:
         return episode
 
     return _regrouped(convert(file, rows, make))
+
+
+def episode_file(source: Path) -> Path:
+    return (_file_in(source) if source.is_dir() else source).absolute()
 
 
 def select(episodes: Sequence[Episode], only: Sequence[str]) -> list[Episode]:

@@ -67,13 +67,16 @@ class Sighting:
 
 @dataclass(frozen=True, slots=True)
 class Reading:
-    """What the summarizer said about a keyframe, or about one object in it."""
+    """What was read of a keyframe, or of one object in it."""
 
     keyframe: str
     query: str
     reply: str
     probability: float | None = None
     instance: int | None = None
+    source: Literal["summarizer", "classifier", "pixels"] = "summarizer"
+    sure: bool = False
+    """Whether such readings have measured right nine times in ten. Any other is a guess."""
 
 
 Status = Literal["candidate", "confirmed", "rejected", "remembered"]

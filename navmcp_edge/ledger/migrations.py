@@ -167,3 +167,8 @@ def m003_inscriptions(db: Database) -> None:
 def m004_second_opinions(db: Database) -> None:
     db.execute("ALTER TABLE claims ADD COLUMN opinion TEXT")
     db.execute("ALTER TABLE places ADD COLUMN unexplained INTEGER NOT NULL DEFAULT 0")
+
+
+@migrations()
+def m005_sure_readings(db: Database) -> None:
+    db.execute("ALTER TABLE claims ADD COLUMN sure INTEGER NOT NULL DEFAULT 0")

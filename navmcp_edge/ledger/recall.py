@@ -64,9 +64,9 @@ def recall(db: Database, folder: Path, mission: str) -> Recalled:
         keyframes=tuple(keyframes.values()),
         sightings=tuple(sightings),
         readings=tuple(
-            Reading(row["keyframe"], row["query"], row["claim"], row["score"], row["instance"])
-            for row in claims
-            if row["source"] == "summarizer"
+            Reading(r["keyframe"], r["query"], r["claim"], r["score"], r["instance"], r["source"], bool(r["sure"]))
+            for r in claims
+            if r["source"] != "detector"
         ),
         instances=tuple(instance for instance in instances if instance.sightings),
         places=tuple(_place(row) for row in rows("places")),

@@ -96,12 +96,12 @@ class SqliteLedger:
             raise StorageError(f"Cannot read the picture of {keyframe.id}: {error}.") from error
 
     def add_readings(self, mission: str, turn: int, readings: Sequence[Reading]) -> None:
-        source = {"mission": mission, "turn": turn, "source": "summarizer"}
         rows = [
             {"keyframe": r.keyframe, "claim": r.reply, "query": r.query, "score": r.probability, "instance": r.instance}
+            | {"mission": mission, "turn": turn, "source": r.source, "sure": r.sure}
             for r in readings
         ]
-        self._put("claims", [row | source for row in rows])
+        self._put("claims", rows)
 
     def put_text_detections(self, mission: str, text_detections: Sequence[TextDetection]) -> None:
         self._put("inscriptions", [text_detection_row(seen) | {"mission": mission} for seen in text_detections])

@@ -53,7 +53,7 @@ def _next_step(evidence: Evidence) -> schemas.Arguments:
     elif subject is None:
         if may_search:
             return search
-    elif step := _study(evidence, subject, own):
+    elif step := _study(evidence, subject, findings.found, own):
         return step
     return _answer(evidence, own)
 
@@ -99,7 +99,7 @@ def _glance(evidence: Evidence, own: Sequence[Turn]) -> schemas.Arguments | None
     return schemas.ReviewImage(keyframe=views[0], question=query.text, options=list(query.options))
 
 
-def _study(evidence: Evidence, subject: Instance, own: Sequence[Turn]) -> schemas.Arguments | None:
+def _study(evidence: Evidence, subject: Instance, found: Sequence[Instance], own: Sequence[Turn]) -> schemas.Arguments | None:
     """What is left to learn about the subject once it has been found."""
     kind = evidence.question.kind
     if kind == "existence":
@@ -109,7 +109,7 @@ def _study(evidence: Evidence, subject: Instance, own: Sequence[Turn]) -> schema
         sweep = schemas.NavigateByInstruction(instruction="search this room", max_steps=_STEPS)
         swept = any(p.searched and p.names for p in evidence.places if (p.epoch, p.id) == (subject.epoch, subject.room))
         return None if swept or subject.epoch != evidence.epoch or _made(own, sweep) else sweep
-    return next((zoom for zoom in details.looks_wanted(evidence, subject) if not _made(own, zoom)), None)
+    return next((zoom for zoom in details.looks_wanted(evidence, subject, found) if not _made(own, zoom)), None)
 
 
 def _made(turns: Sequence[Turn], arguments: schemas.Arguments) -> list[Turn]:

@@ -19,6 +19,7 @@ from navmcp_edge.interfaces.cli.bench_tables import listed, show_comparison, sho
 from navmcp_edge.interfaces.cli.faults import faults
 from navmcp_edge.interfaces.cli.latency import latency
 from navmcp_edge.interfaces.cli.options import JsonFlag, with_settings
+from navmcp_edge.interfaces.cli.perception import perception
 from navmcp_edge.interfaces.cli.terminal import errors
 
 Runs = Annotated[list[Path], typer.Argument(metavar="RUN...", help="Folders that --out named.", show_default=False)]
@@ -26,6 +27,7 @@ Runs = Annotated[list[Path], typer.Argument(metavar="RUN...", help="Folders that
 bench_app = typer.Typer(help="Measure the product.")
 bench_app.command()(faults)
 bench_app.command()(latency)
+bench_app.command()(perception)
 
 
 @bench_app.command("run")

@@ -1,0 +1,78 @@
+"""Keeps what a model gave for each exact input, so that a second run over the same views takes seconds."""
+
+from __future__ import annotations
+
+import copy
+import hashlib
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import astuple
+from pathlib import Path
+from typing import Any
+from zipfile import BadZipFile
+
+import numpy as np
+
+from navmcp_edge.core.geometry import Floats
+from navmcp_edge.core.perception import Patches, Query, Reply
+from navmcp_edge.core.ports import Classifier, Detector, Summarizer
+from navmcp_edge.core.sensing import Image
+
+
+class Cache:
+    def __init__(self, folder: Path, model: str) -> None:
+        """`model` must change whenever the model's outputs might."""
+        self._folder, self._model = folder, model
+        folder.mkdir(parents=True, exist_ok=True)
+
+    def get(self, array: Any, words: object, compute: Callable[[], Sequence[Any]]) -> list[Any]:
+        key = hashlib.sha256(repr((self._model, array.shape, words)).encode() + array.tobytes())
+        file = self._folder / f"{key.hexdigest()[:32]}.npz"
+        try:
+            with np.load(file) as kept:
+                return list(kept.values())
+        except (OSError, ValueError, EOFError, BadZipFile):
+            np.savez(file, *(arrays := compute()))
+            return list(arrays)
+
+
+class CachedDetector:
+    def __init__(self, detector: Detector, cache: Cache) -> None:
+        self._detector, self._cache = detector, cache
+        self.engine, self.threshold = detector.engine, detector.threshold
+
+    def encode(self, image: Image) -> Patches:
+        return Patches(*self._cache.get(image, None, lambda: astuple(self._detector.encode(image))))
+
+    def score(self, patches: Patches, labels: Sequence[str]) -> Floats:
+        return self._detector.score(patches, labels)
+
+
+class CachedClassifier:
+    def __init__(self, classifier: Classifier, cache: Cache) -> None:
+        self._classifier, self._cache = classifier, cache
+        self.thresholds = classifier.thresholds
+
+    def with_thresholds(self, thresholds: Mapping[str, float]) -> CachedClassifier:
+        changed = copy.copy(self)
+        changed.thresholds = thresholds
+        return changed
+
+    def encode(self, image: Image) -> Floats:
+        return np.asarray(self._cache.get(image, None, lambda: [self._classifier.encode(image)])[0])
+
+    def score(self, embedding: Floats, labels: Sequence[str]) -> Floats:
+        kept = self._cache.get(embedding, tuple(labels), lambda: [self._classifier.score(embedding, labels)])
+        return np.asarray(kept[0])
+
+
+class CachedSummarizer:
+    def __init__(self, summarizer: Summarizer, cache: Cache) -> None:
+        self._summarizer, self._cache = summarizer, cache
+        self.interrupt = summarizer.interrupt
+
+    def read(self, image: Image, queries: Sequence[Query]) -> list[Reply]:
+        def compute() -> list[Any]:
+            return [np.array(part) for reply in self._summarizer.read(image, queries) for part in astuple(reply)]
+
+        kept = self._cache.get(image, tuple(queries), compute)
+        return [Reply(str(text), tuple(shares.tolist())) for text, shares in zip(kept[::2], kept[1::2], strict=True)]

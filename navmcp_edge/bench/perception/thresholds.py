@@ -1,0 +1,71 @@
+"""Fits the thresholds to examined views, and writes them into a bundle's manifest."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from navmcp_edge.bench.perception.boxes import LEAST_SCORE
+from navmcp_edge.bench.perception.examine import Examined
+from navmcp_edge.core.errors import ModelError
+from navmcp_edge.core.files import locked
+from navmcp_edge.core.ports import Classifier
+from navmcp_edge.models.manifest import read_manifest, write_manifest
+from navmcp_edge.perception.confirmation import log_odds
+
+Thresholds = Mapping[str, float]
+
+CHANCE = {"sighting": 0.1, "disagree": 0.05, "agree": 0.75, "room": 0.6}
+"""How likely a thing that is just at each threshold should be to be true. A false sighting costs a crop, and a missed
+one may cost a wrong "no"; a true crop that is disagreed with may cost the same, and a false one agreed to a wrong "yes"."""
+_STEPS = {
+    "sighting": np.arange(LEAST_SCORE, 0.5, 0.01),
+    "disagree": np.arange(-5.5, 0, 0.25),
+    "agree": np.arange(0, 5.75, 0.25),
+    "room": np.arange(0.2, 1, 0.05),
+}
+_LEAST_SAMPLES = 10
+"""Of the true, and of the false. With fewer, a threshold stays as it is."""
+
+
+def samples_of(examined: Examined, classifier: Classifier) -> dict[str, list[tuple[float, bool]]]:
+    """For each threshold, the values that it would be compared with, and whether each is of something true."""
+    judged = [d for d in examined.detections if d.embedding is not None]
+    crops = [(log_odds(classifier, d.embedding, d.sighting.label), d.true) for d in judged if d.embedding is not None]
+    rooms = []
+    if view := examined.room_view:
+        name = max(view.sureness, key=view.sureness.__getitem__)
+        rooms = [(view.sureness[name] * classifier.thresholds["room"], name == examined.stored.room)]
+    boxes = [(detection.sighting.score, detection.true) for detection in examined.detections]
+    return {"sighting": boxes, "disagree": crops, "agree": crops, "room": rooms}
+
+
+def fit(samples: Sequence[Mapping[str, Sequence[tuple[float, bool]]]], present: Thresholds) -> dict[str, float]:
+    fitted = dict(present)
+    for name, chance in CHANCE.items():
+        pooled = [sample for view in samples for sample in view[name]]
+        trues = sum(true for _, true in pooled)
+        if min(trues, len(pooled) - trues) >= _LEAST_SAMPLES:
+            fitted[name] = best_cut(pooled, chance, _STEPS[name].round(2).tolist())
+    return fitted
+
+
+def best_cut(samples: Iterable[tuple[float, bool]], chance: float, steps: Sequence[float]) -> float:
+    """The step above which the true most outweigh the false, each at the odds that `chance` sets."""
+    values, truths = np.array(list(samples)).T
+    gains = (values >= np.array(steps)[:, None]) @ (truths - chance)
+    best = np.flatnonzero(np.isclose(gains, gains.max()))
+    return steps[best[len(best) // 2]]
+
+
+def write_thresholds(bundle: Path, fitted: Thresholds) -> None:
+    """Into every variant: those of one bundle were checked at export to give nearly the same outputs."""
+    try:
+        with locked(bundle.parent):  # As an export does.
+            manifest = read_manifest(bundle)
+            variants = [v.model_copy(update={"thresholds": v.thresholds | dict(fitted)}) for v in manifest.variants]
+            write_manifest(bundle, manifest.model_copy(update={"variants": variants}))
+    except OSError as error:
+        raise ModelError(f"Cannot write the thresholds into {bundle}: {error.strerror}.") from None
