@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, field
+from typing import Literal
 
 HALLWAY = "hallway"
 
@@ -25,6 +26,8 @@ class Prior:
     """Whether a real one may be flat against a wall or built into one. Any other that is flat is a picture."""
     common: bool = False
     """Whether the detector looks for it unasked."""
+    shines: Literal["screen", "lamp"] | None = None
+    """How it gives light when it is on."""
 
     @property
     def usual_m(self) -> float:
@@ -35,7 +38,7 @@ PRIORS: dict[str, Prior] = {
     "sofa": Prior((1.2, 3.5), {"living room": 1.0}, ("couch",), common=True),
     "armchair": Prior((0.6, 1.3), {"living room": 0.3}, common=True),
     "coffee table": Prior((0.5, 1.5), {"living room": 0.1}, common=True),
-    "tv": Prior((0.5, 2.0), {"living room": 0.5, "bedroom": 0.1}, ("television",), True, True, common=True),
+    "tv": Prior((0.5, 2.0), {"living room": 0.5, "bedroom": 0.1}, ("television",), True, True, True, "screen"),
     "tv stand": Prior((0.8, 2.4), {"living room": 0.2}, flush=True, common=True),
     "fireplace": Prior((0.8, 2.2), {"living room": 0.4}, flush=True, common=True),
     "piano": Prior((1.0, 2.4), {"living room": 0.2}, common=True),
@@ -56,14 +59,14 @@ PRIORS: dict[str, Prior] = {
     "shower": Prior((0.8, 2.4), {"bathroom": 0.5}, flush=True, common=True),
     "desk": Prior((0.8, 2.4), {"office": 0.5}, common=True),
     "office chair": Prior((0.6, 1.4), {"office": 0.7}, common=True),
-    "monitor": Prior((0.3, 0.9), {"office": 0.4}, raised=True, flush=True, common=True),
+    "monitor": Prior((0.3, 0.9), {"office": 0.4}, raised=True, flush=True, common=True, shines="screen"),
     "bookshelf": Prior((0.7, 2.8), {"office": 0.5, "living room": 0.2}, flush=True, common=True),
     "washing machine": Prior((0.5, 1.2), {"laundry room": 1.0}, flush=True, common=True),
     "laundry basket": Prior((0.3, 0.9), {"laundry room": 0.3}, common=True),
     "pool table": Prior((1.4, 3.0), {"game room": 1.0}, common=True),
     "car": Prior((1.5, 5.5), {"garage": 1.0}, common=True),
     "plant": Prior((0.15, 2.4), also=("houseplant",), raised=True, common=True),
-    "lamp": Prior((0.2, 2.1), also=("floor lamp",), raised=True, common=True),
+    "lamp": Prior((0.2, 2.1), also=("floor lamp",), raised=True, common=True, shines="lamp"),
     "cabinet": Prior((0.4, 3.0), raised=True, flush=True, common=True),
     "door": Prior((0.7, 2.6), flush=True, common=True),
     "stairs": Prior((0.8, 5.0), common=True),
@@ -84,15 +87,18 @@ PRIORS: dict[str, Prior] = {
     "person": Prior((0.6, 2.1)),
     "dog": Prior((0.3, 1.3)),
     "rug": Prior((0.5, 5.0), flush=True),
+    "laptop": Prior((0.25, 0.8), raised=True, shines="screen"),
+    **dict.fromkeys(("screen", "display"), Prior((0.15, 2.5), raised=True, flush=True, shines="screen")),
+    **dict.fromkeys(("light", "chandelier"), Prior((0.1, 2.1), raised=True, flush=True, shines="lamp")),
     "radiator": Prior((0.4, 2.5), flush=True),
     **dict.fromkeys(("suitcase", "guitar", "fan", "umbrella"), Prior((0.3, 1.5), raised=True)),
-    **dict.fromkeys(("backpack", "bag", "bucket", "fire extinguisher", "laptop"), Prior((0.25, 0.8), raised=True)),
+    **dict.fromkeys(("backpack", "bag", "bucket", "fire extinguisher"), Prior((0.25, 0.8), raised=True)),
     **dict.fromkeys(("ball", "box", "cat", "flower", "kettle", "toy", "vase"), Prior((0.12, 0.9), raised=True)),
     **dict.fromkeys(("book", "bottle", "shoe"), Prior((0.12, 0.4), raised=True)),
     **dict.fromkeys(("cup", "glasses", "key", "phone", "remote control", "wallet"), Prior((0.05, 0.22), raised=True)),
     **dict.fromkeys(("blind", "curtain", "shelf", "whiteboard", "window"), Prior((0.4, 5.0), raised=True, flush=True)),
     **dict.fromkeys(
-        ("clock", "mirror", "painting", "picture", "poster", "screen", "sign", "towel"),
+        ("clock", "mirror", "painting", "picture", "poster", "sign", "towel"),
         Prior((0.15, 2.5), raised=True, flush=True),
     ),
 }

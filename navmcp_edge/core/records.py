@@ -65,6 +65,9 @@ class Sighting:
         return (0.6 if self.cut_off else 1.0) * math.sqrt(self.score) / max(self.range_m, 2.0)
 
 
+ReadingSource = Literal["summarizer", "classifier", "pixels"]
+
+
 @dataclass(frozen=True, slots=True)
 class Reading:
     """What was read of a keyframe, or of one object in it."""
@@ -74,7 +77,7 @@ class Reading:
     reply: str
     probability: float | None = None
     instance: int | None = None
-    source: Literal["summarizer", "classifier", "pixels"] = "summarizer"
+    source: ReadingSource = "summarizer"
     sure: bool = False
     """Whether such readings have measured right nine times in ten. Any other is a guess."""
 

@@ -1,43 +1,49 @@
-"""Whether a screen is lit, from its pixels. A small summarizer barely tells on from off, but a lit screen is plain
-to measure."""
+"""Whether a screen or a lamp gives light, from its pixels. The small models barely tell on from off."""
 
 from __future__ import annotations
 
-from navmcp_edge.agent.language.names import is_kind_of
-from navmcp_edge.core.perception import Query, Reply
-from navmcp_edge.core.records import Sighting
-from navmcp_edge.core.sensing import Image
+from typing import Literal
 
-_SCREENS = ("tv", "monitor", "screen", "display")
+import numpy as np
+
+from navmcp_edge.core.geometry import Floats
+from navmcp_edge.core.sensing import Box, Image
+
 _BRIGHT = 0.4
 _COLOURED = 0.15
 _TEXTURED = 0.15
-_ODDS = 20.0
+_GLARE = 0.96
+_GLARING_SHARE = 0.02
 
 
-def weigh_screen(reply: Reply, query: Query, picture: Image, sighting: Sighting) -> Reply:
-    """An on-or-off reply about a screen, with its brightness weighed in. Any other reply is left as it is."""
-    if sorted(query.options) != ["off", "on"] or not any(is_kind_of(sighting.label, kind) for kind in _SCREENS):
-        return reply
-    odds = _odds_of_lit(picture, sighting)
-    weights = [
-        p * (odds if option == "on" else 1) for option, p in zip(query.options, reply.probabilities, strict=True)
-    ]
-    return Reply(query.options[weights.index(max(weights))], tuple(weight / sum(weights) for weight in weights))
-
-
-def _odds_of_lit(picture: Image, sighting: Sighting) -> float:
-    """Bright with colour or detail speaks for on, and dark for off. A plain pale panel says nothing."""
-    (left, top, right, bottom), (height, width) = sighting.box, picture.shape[:2]
+def screen_state(picture: Image, box: Box) -> Literal["on", "off"] | None:
+    """Bright with colour or detail is on, and dark is off. A plain pale panel says nothing."""
     # The box also takes in the bezel, the stand, and wall beside a screen that is seen askew.
-    rows = slice(*(round((top + share * (bottom - top)) * height) for share in (0.2, 0.7)))
-    columns = slice(*(round((left + share * (right - left)) * width) for share in (0.2, 0.8)))
-    panel = picture[rows, columns].reshape(-1, 3) / 255
+    panel = _part(picture, box, (0.2, 0.2, 0.8, 0.7))
     if not len(panel):
-        return 1.0
+        return None
     value = panel.max(axis=1)
     lit_share = (value > _BRIGHT).mean()
     if lit_share < 0.05:
-        return 1 / _ODDS
+        return "off"
     vivid = (value - panel.min(axis=1)).mean() > _COLOURED or value.std() > _TEXTURED
-    return _ODDS if lit_share > 0.3 and vivid else 1.0
+    return "on" if lit_share > 0.3 and vivid else None
+
+
+def lamp_state(picture: Image, box: Box) -> Literal["on", "off"] | None:
+    """On if part of it glares and its surroundings glare less, as they do not before a window."""
+    inside, around = (_part(picture, box, part).max(axis=1) for part in ((0, 0, 1, 1), (-0.5, -0.5, 1.5, 1.5)))
+    if not len(inside):
+        return None
+    glaring = int((inside > _GLARE).sum())
+    if glaring > _GLARING_SHARE * len(inside) and 2 * glaring > (around > _GLARE).sum():
+        return "on"
+    return "off" if not glaring and inside.max() < np.median(around) + _TEXTURED else None
+
+
+def _part(picture: Image, box: Box, shares: Box) -> Floats:
+    """The pixels, from 0 to 1, of a part of the box that is given in shares of its sides."""
+    (left, top, right, bottom), (height, width) = box, picture.shape[:2]
+    rows = slice(*(max(0, round((top + share * (bottom - top)) * height)) for share in shares[1::2]))
+    columns = slice(*(max(0, round((left + share * (right - left)) * width)) for share in shares[::2]))
+    return np.asarray(picture[rows, columns].reshape(-1, 3) / 255)

@@ -33,11 +33,9 @@ class Inspector:
             picture = await self._evidence.picture(known.best.keyframe)
             judged = await lanes.run("detector", partial(self._judge, picture, known.best))
         if known.sightings and known.status != "rejected" and attributes:
-            asked = [(queries.trait(known.label, word), instance) for word in attributes]
-            replies = await self._details.ask(known.best.keyframe, known.best, asked)
-            traits = {
-                word: queries.has_trait(word, reply.text) for word, reply in zip(attributes, replies, strict=True)
-            }
+            asked = [queries.trait(known.label, word) for word in attributes]
+            readings = await self._details.ask(known.best.keyframe, asked, known.best)
+            traits = {word: queries.has_trait(word, read.reply) for word, read in zip(attributes, readings, strict=True)}
         await lanes.run("evidence", partial(self._objects.inspect, instance, traits, judged))
         self._parts.emit(Inspected(known.label, known.position, tuple(attributes)))
 

@@ -27,5 +27,5 @@ class SummarizerWorker:
                 await self.caption(views[0])
 
     async def caption(self, keyframe: str) -> None:
-        await self._details.ask(keyframe, None, [(queries.CAPTION, None)])
+        await self._details.ask(keyframe, [queries.CAPTION])
         self._parts.emit(Captioned(keyframe))

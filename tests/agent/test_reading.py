@@ -2,54 +2,84 @@ import numpy as np
 import pytest
 
 from navmcp_edge.agent import queries
-from navmcp_edge.agent.photometry import weigh_screen
-from navmcp_edge.core.geometry import Pose
-from navmcp_edge.core.perception import Query, Reply
-from navmcp_edge.core.records import Sighting
+from navmcp_edge.agent.language.question import parse_question
+from navmcp_edge.core.perception import YES_NO, Query
+from navmcp_edge.core.records import Reading
+from navmcp_edge.perception.details import Detail, consensus, read_detail
 
-ON_OR_OFF = Query("Is it on or off?", ("on", "off"))
-UNDECIDED = Reply("off", (0.45, 0.55))
+BOX = (0.24, 0.18, 0.76, 0.8)
+ON_OR_OFF = Detail("state", ("on", "off"))
 
 
-def weighed(label, panel):
-    picture = np.full((90, 160, 3), 220, np.uint8)
+class Leaning:
+    """A classifier that prefers the last wording by a given margin."""
+
+    def __init__(self, margin=1.0):
+        self.margin, self.thresholds = margin, {"colour": 0.8, "state": 1.0}
+
+    def encode(self, image):
+        return np.zeros(1)
+
+    def score(self, embedding, labels):
+        return np.eye(len(labels))[-1] * self.margin
+
+
+def read(label, panel, wall=150):
+    picture = np.full((90, 160, 3), wall, np.uint8)
     picture[18:63, 40:120] = panel
-    return weigh_screen(
-        UNDECIDED, ON_OR_OFF, picture, Sighting(label, 0.5, (0.24, 0.18, 0.76, 0.8), (2, 0, 1), 1, 0.6, Pose())
-    )
-
-
-@pytest.mark.parametrize(("panel", "state"), [((80, 150, 230), "on"), ((25, 25, 30), "off")])
-def test_a_screen_is_read_by_its_light(panel, state):
-    reply = weighed("tv", panel)
-    assert reply.text == state
-    assert max(reply.probabilities) > 0.9
-
-
-def test_a_plain_pale_panel_and_anything_that_is_no_screen_are_left_to_the_summarizer():
-    assert weighed("tv", (200, 200, 200)).probabilities == pytest.approx(UNDECIDED.probabilities)
-    assert weighed("fan", (80, 150, 230)) == UNDECIDED
+    choice = read_detail(Leaning(), picture, BOX, label, ON_OR_OFF)
+    return ON_OR_OFF.words[choice.index], choice.source, choice.sure
 
 
 @pytest.mark.parametrize(
-    ("label", "yes", "winner", "share", "opinion"),
+    ("label", "panel", "state"),
+    [("tv", (80, 150, 230), "on"), ("computer monitor", (25, 25, 30), "off"), ("table lamp", (255, 250, 220), "on")],
+)
+def test_a_screen_or_a_lamp_is_read_by_its_light(label, panel, state):
+    assert read(label, panel) == (state, "pixels", True)
+
+
+@pytest.mark.parametrize(
+    ("label", "panel", "wall"), [("tv", (200, 200, 200), 150), ("fan", (80, 150, 230), 150), ("lamp", 255, 255)]
+)
+def test_a_pale_panel_a_lamp_before_a_window_and_a_thing_that_never_shines_are_only_guessed(label, panel, wall):
+    assert read(label, panel, wall) == ("off", "classifier", False)
+
+
+@pytest.mark.parametrize(("margin", "sure"), [(1.0, False), (3.0, True)])
+def test_a_colour_is_sure_only_above_the_bundles_threshold(margin, sure):
+    picture = np.zeros((90, 160, 3), np.uint8)
+    assert read_detail(Leaning(margin), picture, BOX, "sofa", Detail("colour", ("red", "blue"))).sure is sure
+
+
+@pytest.mark.parametrize(
+    ("replies", "settled"),
     [
-        ("guitar", 0.9, "guitar", 0.9, "agrees"),
-        ("guitar", 0.65, "chair", 0.05, "disagrees"),
-        ("sofa", 0.95, "bed", 0.25, "disagrees"),
-        ("wardrobe", 0.9, "cabinet", 0.2, "unsure"),
+        ([("red", True), ("blue", False), ("blue", False)], ("red", True)),
+        ([("red", True), ("blue", True), ("red", True)], ("red", True)),
+        ([("red", True), ("blue", True)], ("red", False)),
+        ([("red", False), ("blue", False), ("blue", False)], ("blue", False)),
     ],
 )
-def test_a_yes_alone_does_not_confirm_an_object(label, yes, winner, share, opinion):
-    assert queries.opinion(label, Reply("yes", (yes, 1 - yes)), Reply(winner, (share, 1 - share))) == opinion
+def test_views_settle_a_detail_only_through_sure_readings_that_mostly_agree(replies, settled):
+    reading, sure = consensus([Reading("k", "?", reply, 0.7, 1, "classifier", sure) for reply, sure in replies])
+    assert (reading.reply, sure) == settled
 
 
-@pytest.mark.parametrize(("score", "opinion"), [(0.3, "disagrees"), (0.55, "unsure")])
-def test_a_rival_name_alone_does_not_overrule_a_sure_detector(score, opinion):
-    assert queries.opinion("sofa", Reply("yes", (0.9, 0.1)), Reply("chair", (0.3, 0.7)), score) == opinion
+@pytest.mark.parametrize(
+    ("options", "detail"),
+    [
+        (("Red", "blue"), Detail("colour", ("red", "blue"))),
+        (("open", "closed"), Detail("state", ("open", "closed"))),
+        (("It is wooden", "Steel"), Detail("material", ("wood", "metal"))),
+        (("marble", "granite"), None),
+        (YES_NO, None),
+        ((), None),
+    ],
+)
+def test_the_options_say_what_is_read(options, detail):
+    assert queries.detail_asked(Query("Which?", options)) == detail
 
 
-@pytest.mark.parametrize(("label", "opinion"), [("elevator", "unsure"), ("fridge", "disagrees")])
-def test_only_a_lift_may_be_called_the_door_that_is_all_one_sees_of_it(label, opinion):
-    door = Reply("door", tuple(0.65 if name == "door" else 0.05 for name in queries.identity(label).options))
-    assert queries.opinion(label, Reply("yes", (0.7, 0.3)), door) == opinion
+def test_a_question_between_two_materials_is_read_between_those():
+    assert queries.detail(parse_question("Is the sofa leather or fabric?")).options == ("leather", "fabric")

@@ -12,15 +12,14 @@ from navmcp_edge.agent.language.lexicon import FUNCTION_WORDS
 from navmcp_edge.agent.language.words import tokens
 from navmcp_edge.agent.ports import RobotActions
 from navmcp_edge.core.records import Instance, Reading, Sighting
-
-_SURE_READING, _CERTAIN_READING = 0.6, 0.85
+from navmcp_edge.perception.details import consensus
 
 
 async def check_detail(
     evidence: Evidence, robot: RobotActions, shown: Sequence[tuple[Instance, Sighting]], said: Meaning, words: str
 ) -> Reading | None:
-    """A detail is checked against the summarizer's reading. A planner that has seen the picture may well read it
-    better, and is overruled only on a colour or a state that was read beyond doubt."""
+    """A planner that has not seen the picture needs a sure reading that agrees. One that has may well read it better,
+    and is overruled only on a colour or a state that was read surely."""
     question, query = evidence.question, queries.detail(evidence.question)
     seen = any(sighting.keyframe in evidence.shown for _, sighting in shown)
     if seen and said.colour is None and said.state is None:
@@ -31,7 +30,7 @@ async def check_detail(
         for reading in evidence.readings.get(sighting.keyframe, ())
         if reading.instance == instance.id and reading.query == query.text
     ] or await robot.read(shown[0][1].keyframe, [query], shown[0][1])
-    reading = max(readings, key=lambda reading: reading.probability or 0)
+    reading, sure = consensus(readings)
     read = meaning(reading.reply, question)
     pairs = [(read.colour, said.colour), (read.state, said.state), (read.yes, said.yes)]
     if reading.reply in question.choices:
@@ -42,13 +41,16 @@ async def check_detail(
         and reading.reply.strip(". ") not in words
     )
     differs = next((ours != theirs for ours, theirs in pairs if ours is not None and theirs is not None), unrelated)
-    if differs and seen and (reading.probability or 0) >= _CERTAIN_READING:
+    look = f"look for yourself with review_image(keyframe={reading.keyframe!r}, show=true)"
+    if differs and seen and sure:
         raise Refusal(f"A close crop of {reading.keyframe} clearly reads as {reading.reply!r}. Cite a better view.")
-    if differs and not seen and (reading.probability or 1) >= _SURE_READING:
+    if not seen and not sure:
         raise Refusal(
-            f"A close crop of {reading.keyframe} reads as {reading.reply!r}. Give that, or look for yourself with "
-            f"review_image(keyframe={reading.keyframe!r}, show=true)."
+            f"A close crop of {reading.keyframe} reads as {reading.reply!r}, but such a reading is only a guess. "
+            f"Answer unknown with that guess, or {look}."
         )
+    if not seen and differs:
+        raise Refusal(f"A close crop of {reading.keyframe} reads as {reading.reply!r}. Give that, or {look}.")
     return None if differs else reading
 
 

@@ -91,7 +91,7 @@ def _yes_or_no(clause: Clause, about: Scene) -> tuple[Kind, str | None]:
         return "state", opposite(state) if undone else state
     if any(word in lex.SHADES for word in rest):
         return "attribute", "colour"
-    if any(word in lex.MATERIALS for word in rest):
+    if any(word in lex.STUFF for word in rest):
         return "attribute", "material"
     if "or" in rest and not about.others and not has(words, "or not") and lex.RELATIONS.keys() & set(rest):
         return "location", None
@@ -141,7 +141,7 @@ def _sort_of(words: list[str]) -> str | None:
         return "location"
     if any(word in lex.SHADES for word in bare):
         return "colour"
-    if bare[0] in lex.MATERIALS:
+    if bare[0] in lex.STUFF:
         return "material"
     if bare[0] == "none" or (len(bare) <= 3 and any(whole_number(word) is not None for word in bare)):
         return "count"

@@ -108,10 +108,22 @@ SHADES = synonyms(
     }
 )
 """From a colour word to the basic colour."""
-MATERIALS = word_set("wood wooden metal metallic steel plastic leather fabric glass ceramic marble wicker velvet stone")
+MATERIALS = ("wood", "metal", "plastic", "leather", "fabric", "glass", "ceramic", "stone", "wicker")
+STUFF = synonyms(
+    dict.fromkeys(MATERIALS, "")
+    | {
+        "wood": "wooden timber",
+        "metal": "metallic steel iron aluminium aluminum",
+        "fabric": "velvet cloth textile upholstered",
+        "stone": "marble granite",
+        "ceramic": "porcelain",
+        "wicker": "rattan",
+    }
+)
+"""From a word for a material to the basic one."""
 DESCRIBERS = (
     frozenset(SHADES)
-    | MATERIALS
+    | frozenset(STUFF)
     | word_set(
         "big large small little tiny huge tall short long narrow mini round square oval rectangular old new dark pale "
         "bright colourful colorful coloured colored striped checkered checked spotted patterned floral woven "

@@ -146,5 +146,5 @@ def _boxed(evidence: Evidence, sighting: Sighting) -> Json:
 
 
 def _reply(reading: Reading) -> Json:
-    sure = {} if reading.probability is None else {"probability": round(reading.probability, 2)}
-    return {"reply": reading.reply} | sure
+    weighed = {} if reading.probability is None else {"probability": round(reading.probability, 2)}
+    return {"reply": reading.reply, "sure": reading.sure} | weighed

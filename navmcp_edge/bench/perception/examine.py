@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from navmcp_edge.assembly.models import Models
 from navmcp_edge.bench.perception.boxes import Detection, detect, judge, sighting_of, with_truth
+from navmcp_edge.bench.perception.details import Read, read_things
 from navmcp_edge.bench.perception.views import StoredView, Thing, ViewStore
 from navmcp_edge.core.household import FURNISHINGS
 from navmcp_edge.core.records import Sighting
@@ -25,6 +26,7 @@ class Examined:
     """Those in clear view, each with the detector's best box on it."""
     room_view: RoomView | None
     """None if the room is not known, or the robot would take no vote from such a view."""
+    details: list[Read]
 
 
 def examine(models: Models, store: ViewStore, views: Sequence[StoredView]) -> Iterator[Examined]:
@@ -43,7 +45,8 @@ def examine(models: Models, store: ViewStore, views: Sequence[StoredView]) -> It
             rooms.seek(sorted({other.room for other in views if other.room and other.building == stored.building}))
             rooms.see(models.classifier, view.rgb, cloud)
         things = [(thing, sighting_of(thing, sightings)) for thing in clear]
-        yield Examined(stored, detections, things, next(iter(rooms.views), None))
+        details = list(read_things(models.classifier, view.rgb, things))
+        yield Examined(stored, detections, things, next(iter(rooms.views), None), details)
 
 
 def _in_range(thing: Thing, cloud: Cloud) -> bool:

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from navmcp_edge.bench.perception.cache import CachedClassifier
 from navmcp_edge.bench.perception.examine import Examined
-from navmcp_edge.bench.perception.thresholds import Thresholds
+from navmcp_edge.bench.perception.thresholds import ASPECTS, Thresholds
 from navmcp_edge.perception.room_names import count_votes, room_names
 from navmcp_edge.perception.room_views import RoomView
 from navmcp_edge.perception.second_opinion import opinion
@@ -22,6 +22,7 @@ def score(views: Sequence[Examined], classifier: CachedClassifier, thresholds: T
         "detection": _detection(views, thresholds["sighting"]),
         "confirmation": _confirmation(views, classifier.with_thresholds(thresholds)),
         "rooms": _rooms(views, classifier.thresholds["room"] / thresholds["room"]),
+        **_details(views, thresholds),
     }
 
 
@@ -63,4 +64,15 @@ def _rooms(views: Sequence[Examined], scale: float) -> Counter[str]:
         names = room_names(count_votes((), votes, votes[0].sureness))
         counts["named"] += bool(names)
         counts["named_right"] += names[:1] == (truth,)
+    return counts
+
+
+def _details(views: Sequence[Examined], thresholds: Thresholds) -> Counts:
+    """A state that was read by its light is counted apart, as `brightness`."""
+    counts = {part: Counter(read=0, right=0, sure=0, sure_right=0) for part in (*ASPECTS, "brightness")}
+    for read in (read for view in views for read in view.details):
+        share = read.choice.probability
+        sure = read.choice.sure if share is None else share > thresholds[read.aspect]
+        part = "brightness" if share is None else read.aspect
+        counts[part].update(read=1, right=int(read.right), sure=int(sure), sure_right=int(sure and read.right))
     return counts

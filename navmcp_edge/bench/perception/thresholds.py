@@ -26,6 +26,9 @@ _STEPS = {
     "agree": np.arange(0, 5.75, 0.25),
     "room": np.arange(0.2, 1, 0.05),
 }
+ASPECTS = ("colour", "material", "state")
+_RIGHT_SHARE = 0.9
+"""Of the readings that are called sure."""
 _LEAST_SAMPLES = 10
 """Of the true, and of the false. With fewer, a threshold stays as it is."""
 
@@ -39,7 +42,11 @@ def samples_of(examined: Examined, classifier: Classifier) -> dict[str, list[tup
         name = max(view.sureness, key=view.sureness.__getitem__)
         rooms = [(view.sureness[name] * classifier.thresholds["room"], name == examined.stored.room)]
     boxes = [(detection.sighting.score, detection.true) for detection in examined.detections]
-    return {"sighting": boxes, "disagree": crops, "agree": crops, "room": rooms}
+    details = {
+        aspect: [(share, r.right) for r in examined.details if r.aspect == aspect and (share := r.choice.probability)]
+        for aspect in ASPECTS
+    }
+    return {"sighting": boxes, "disagree": crops, "agree": crops, "room": rooms} | details
 
 
 def fit(samples: Sequence[Mapping[str, Sequence[tuple[float, bool]]]], present: Thresholds) -> dict[str, float]:
@@ -49,7 +56,20 @@ def fit(samples: Sequence[Mapping[str, Sequence[tuple[float, bool]]]], present: 
         trues = sum(true for _, true in pooled)
         if min(trues, len(pooled) - trues) >= _LEAST_SAMPLES:
             fitted[name] = best_cut(pooled, chance, _STEPS[name].round(2).tolist())
+    for aspect in ASPECTS:
+        if len(pooled := [sample for view in samples for sample in view[aspect]]) >= 2 * _LEAST_SAMPLES:
+            fitted[aspect] = sure_cut(pooled)
     return fitted
+
+
+def sure_cut(samples: Sequence[tuple[float, bool]]) -> float:
+    """The least share above which nine readings in ten are right. 1 if there is none, so that no reading is sure."""
+    for cut in np.arange(0.3, 1, 0.05).round(2).tolist():
+        rights = [right for share, right in samples if share > cut]
+        # One wrong reading is added, so that a short run of luck does not pass.
+        if sum(rights) >= _RIGHT_SHARE * (len(rights) + 1):
+            return float(cut)
+    return 1.0
 
 
 def best_cut(samples: Iterable[tuple[float, bool]], chance: float, steps: Sequence[float]) -> float:

@@ -23,6 +23,10 @@ _ROWS = (
     ("confirmation", "False crops: agreed, rejected", "{false_agreed}, {false_rejected} of {false}"),
     ("rooms", "Views that vote rightly", "{views_right} of {views}"),
     ("rooms", "Rooms: named, rightly", "{named}, {named_right} of {rooms}"),
+    *(
+        (part, f"{part.capitalize()}: right; right of the sure", "{right} of {read}; {sure_right} of {sure}")
+        for part in ("colour", "material", "state", "brightness")
+    ),
 )
 
 
