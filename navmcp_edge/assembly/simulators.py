@@ -52,19 +52,17 @@ def open_simulator(settings: Settings, clock: Callable[[], float]) -> Iterator[S
 
 def _built_in(settings: Settings, clock: Callable[[], float]) -> Simulator:
     from navmcp_edge.sim.homes import builtin_home
+    from navmcp_edge.sim.placing import open_scene
     from navmcp_edge.sim.robot import Simulation
-    from navmcp_edge.sim.scene import load_scene
     from navmcp_edge.sim.stereo import CameraFaults
 
     sim = settings.sim
-    if sim.floor_z:
-        raise BadInput("sim.floor_z needs Habitat: the built-in simulator's floor is at height 0. Leave it out.")
     if sim.scene:
-        scene, start = load_scene(sim.scene), Pose()
+        start = Pose(*sim.start or ())
+        scene = open_scene(sim.scene, sim, start.xy)
     else:
         home = builtin_home()
-        scene, start = home.scene, home.start
-    start = Pose(*sim.start) if sim.start else start
+        scene, start = home.scene, Pose(*sim.start) if sim.start else home.start
     faults = CameraFaults(sim.mount_error_deg, sim.depth_specks, sim.floor_reflections)
     return Simulation(scene, settings.robot, start, clock, seed=sim.seed, drift=sim.drift, faults=faults)
 
@@ -78,6 +76,8 @@ def _habitat(settings: Settings, clock: Callable[[], float]) -> Simulator:
     for name in ("mount_error_deg", "depth_specks", "floor_reflections"):
         if getattr(settings.sim, name):
             raise BadInput(f"sim.{name} needs the built-in simulator: Habitat's camera is perfect. Leave it out.")
+    if settings.sim.up_axis or settings.sim.scale != 1:
+        raise BadInput("sim.up_axis and sim.scale need the built-in simulator: Habitat reads the scene. Leave them out.")
     link = ShimLink(settings.habitat)
     try:
         return HabitatSimulation(link, settings.sim.scene, settings.sim, settings.robot, clock)

@@ -9,8 +9,10 @@ from navmcp_edge.control.costmap import LocalCostmap
 from navmcp_edge.control.follower import effort, follow
 from navmcp_edge.control.guard import limit
 from navmcp_edge.control.lean import Lean, Overhangs
+from navmcp_edge.control.mount import MountCheck
 from navmcp_edge.control.pedestrians import PedestrianYield
 from navmcp_edge.control.smoother import smooth
+from navmcp_edge.control.snags import Snags
 from navmcp_edge.control.specks import SpeckFilter
 from navmcp_edge.core.geometry import STILL, Pose, Twist
 from navmcp_edge.core.marks import Fence, KeepOutLine
@@ -61,6 +63,8 @@ class Controller:
         self._lines: tuple[KeepOutLine, ...] = ()
         self.pedestrians = PedestrianYield()
         self._specks = SpeckFilter()
+        self._snags = Snags(profile)
+        self.mount = MountCheck()
         self._age_m = 0.0
         self._counted = Pose()
         self._vouched = False
@@ -106,6 +110,7 @@ class Controller:
             if last is not None:
                 self._epoch_t, self._depth_t, self._lines = state.t, -math.inf, ()
                 self.lean.overhangs, self.pedestrians = Overhangs(self._profile), PedestrianYield()
+                self._snags = Snags(self._profile)
                 self.disarm(ODOMETRY_RESET)
             return
         step = self._counted.relative(state.pose)
@@ -124,6 +129,7 @@ class Controller:
         if self._costmap is None or not fresh or self.lean.command_rad is not None:
             return False
         self.lean.overhangs.see(scan)
+        self.mount.see(scan, self.state.pitch_rad if self.state else 0.0)
         self.pedestrians.see(scan, self._costmap.clearance)
         self._costmap.doubt(self.pedestrians.traces(scan.t))
         self._costmap.see(self._specks.confirmed(scan), self._age_m)
@@ -133,7 +139,7 @@ class Controller:
     def situation(self, now: float) -> Situation | None:
         if self.state is None or self._costmap is None:
             return None
-        nearby = replace(self._costmap.clearance, fences=self.fences())
+        nearby = replace(self._costmap.clearance, fences=self.fences() + self._snags.fences(now))
         return Situation(now, self.state.pose, self.state.velocity, self._held, nearby, self.pedestrians.about(now))
 
     def tick(self, now: float) -> Twist:
@@ -174,7 +180,8 @@ class Controller:
 
         wanted = follow(waypoints, state.pose, profile) if waypoints else STILL
         smoothed = smooth(self._command, wanted, elapsed_s, profile)
-        verdict = limit(smoothed, state, now, costmap.clearance, profile, self.fences())
+        verdict = limit(smoothed, state, now, costmap.clearance, profile, self.fences() + self._snags.fences(now))
+        self._snags.note(now, elapsed_s, verdict.velocity, state.pose)
         self._wanted, self._slowed = wanted, verdict.reason
         held = effort(verdict.velocity, profile) < HELD_BELOW * effort(wanted, profile)
         return verdict.velocity, verdict.reason if held else None

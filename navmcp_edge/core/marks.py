@@ -23,11 +23,13 @@ class NamedPlace:
 
 @dataclass(frozen=True, slots=True)
 class Fence:
-    """A keep-out line, with the margin that it has now."""
+    """A line that the body stays off, with the margin that it has now."""
 
     start: Point
     end: Point
     margin_m: float
+    snag: bool = False
+    """Whether it marks a spot where the body stuck. Any other is an operator's keep-out line."""
 
     def offset(self, x: Floats | float, y: Floats | float) -> tuple[Floats, Floats]:
         """From the line's nearest point to each position."""

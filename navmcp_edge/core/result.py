@@ -40,9 +40,11 @@ class Result:
     held_s: float
     """How long the guard kept the robot from moving as it wanted."""
     uplink_bytes: int
+    warnings: tuple[str, ...] = ()
 
     def as_json(self) -> Json:
         """The public form. Keys may be added, never changed."""
+        if_any = {"ablations": self.brief.ablations, "warnings": self.warnings}
         return {
             "schema": JSON_SCHEMA,
             "mission": self.mission,
@@ -70,4 +72,4 @@ class Result:
             "duration_s": round(self.duration_s, 2),
             "held_s": round(self.held_s, 2),
             "uplink_bytes": self.uplink_bytes,
-        } | ({"ablations": list(self.brief.ablations)} if self.brief.ablations else {})
+        } | {key: list(items) for key, items in if_any.items() if items}

@@ -4,14 +4,20 @@ from __future__ import annotations
 
 from navmcp_edge.core.geometry import Pose
 from navmcp_edge.core.intent import Done, Intent, Step
-from navmcp_edge.core.motion import Situation
+from navmcp_edge.core.motion import OBSTACLE, UNSEEN_FLOOR, Situation
 from navmcp_edge.core.profile import RobotProfile
 from navmcp_edge.navigation.behaviours.context import Attempts, Behaviour, BehaviourContext, Strategy
 from navmcp_edge.navigation.behaviours.door_signs import find_in_room
 from navmcp_edge.navigation.behaviours.reading import reach_signed_room, read_target
 from navmcp_edge.navigation.behaviours.routes import follow_route
-from navmcp_edge.navigation.motion.moves import Mover
+from navmcp_edge.navigation.motion.moves import SNAG, Mover
 from navmcp_edge.perception.semantic_map import SemanticMap
+
+_OBSTRUCTIONS = {
+    SNAG: "I got stuck on something that I cannot see, backed out, and am avoiding that spot",
+    UNSEEN_FLOOR: "there is floor in the way that I cannot see to be safe, such as a dark or shiny patch",
+    OBSTACLE: "the way on is blocked or too narrow",
+}
 
 
 class SemanticExecutor:
@@ -34,7 +40,7 @@ class SemanticExecutor:
         snapshot = self._semantic_map.latest
         if snapshot and snapshot.plan.fenced_off:
             return "a keep-out line closes off part of the building"
-        return self._tried.blocked_by
+        return _OBSTRUCTIONS.get(self._mover.held_by or "")
 
     def reset(self) -> None:
         self._tried = Attempts(self._start, self._strategy)

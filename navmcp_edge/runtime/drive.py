@@ -69,6 +69,11 @@ class Drive:
         """How long, in all, the robot had waypoints and was kept from following them."""
         return self._controller.held_s
 
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        """What a person should put right, though the robot can go on."""
+        return (warning,) if (warning := self._controller.mount.warning) else ()
+
     def arm(self) -> None:
         """Allow motion, on a person's word that the floor right around the robot is clear."""
         self._listen().arm()

@@ -179,7 +179,10 @@ class Mission:
             evidence.now(),
             self._drive.held_s - self._from_held_s,
             uplink_bytes + self._policy_bytes() - self._from_bytes,
+            self._drive.warnings,
         )
+        for warning in result.warnings:
+            _log.warning(warning)
         with suppress(NavmcpError):  # An answer stands without its map.
             await self.robot.tracer.commit()
         try:

@@ -19,6 +19,7 @@ from navmcp_edge.core.records import Keyframe, Sighting
 from navmcp_edge.core.sensing import View
 from navmcp_edge.core.storage import Shot
 from navmcp_edge.mapping.coverage import high_points_in_view
+from navmcp_edge.mapping.floor import levelled
 from navmcp_edge.perception.second_opinion import judge_sightings, worth_judging
 from navmcp_edge.perception.semantic_map import SemanticMap
 from navmcp_edge.perception.sightings import Cloud, find_sightings, score_labels
@@ -189,7 +190,7 @@ class Observer:
         return "new ground" if all(_apart(pose, keyframe.pose, _NEW_GROUND) for keyframe in earlier) else None
 
     def _detect(self, view: View, walked_m: float) -> tuple[KeptView, list[Sighting]]:
-        kept = KeptView(view.t, walked_m, self._parts.detector.encode(view.rgb), Cloud.of(view))
+        kept = KeptView(view.t, walked_m, self._parts.detector.encode(view.rgb), Cloud.of(levelled(view, self._parts.robot.profile)))
         if self._is_level(view):
             self._semantic_map.room_views.see(self._parts.classifier, view.rgb, kept.cloud)
         return kept, self._sightings(kept)

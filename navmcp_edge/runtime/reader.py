@@ -11,6 +11,7 @@ from navmcp_edge.core.errors import ModelError
 from navmcp_edge.core.recorded_events import Deciphered, SoughtPlaces
 from navmcp_edge.core.sensing import View
 from navmcp_edge.core.text_detection import TextDetection
+from navmcp_edge.mapping.floor import levelled
 from navmcp_edge.perception.semantic_map import SemanticMap
 from navmcp_edge.perception.sightings import Cloud
 from navmcp_edge.perception.text.placing import place_lines, tilt_of
@@ -57,4 +58,4 @@ class Reader:
     def _lines(self, view: View) -> list[TextDetection]:
         if self._parts.reader is None:
             raise ModelError("No text reader is loaded.")
-        return place_lines(self._parts.reader.read(view.rgb), Cloud.of(view))
+        return place_lines(self._parts.reader.read(view.rgb), Cloud.of(levelled(view, self._parts.robot.profile)))

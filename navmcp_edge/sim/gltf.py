@@ -6,6 +6,7 @@ import io
 import json
 import struct
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -27,13 +28,16 @@ MAX_TEXELS = 200_000_000
 MAX_PEOPLE = 50
 PEOPLE_KEY = "navmcp_people"
 """In the `extras` of a glTF scene."""
+NO_DEPTH = "navmcp_no_depth"
+"""The name of a material that gives a depth camera no reading."""
 
-_Y_UP_TO_Z_UP = np.array([[1, 0, 0, 0], [0, 0, -1, 0], [0, 1, 0, 0], [0, 0, 0, 1.0]])
-_COMPRESSIONS = {"KHR_draco_mesh_compression", "EXT_meshopt_compression", "KHR_meshopt_compression"}
+Y_UP_TO_Z_UP = np.array([[1, 0, 0, 0], [0, 0, -1, 0], [0, 1, 0, 0], [0, 0, 0, 1.0]])
+_COMPRESSIONS = {"EXT_meshopt_compression", "KHR_meshopt_compression"}
 _TRIANGLE_LIST = 4
 
 
-def read_scene(path: Path) -> Scene:
+def load_scene(path: Path, scale: float = 1.0) -> Scene:
+    """Raises `BadInput` if the file is missing, damaged, empty or too large. `scale` is its unit, in metres."""
     if not path.is_file():
         raise BadInput(f"There is no scene file at {path}. Give the path of a .glb or .gltf file.")
     try:
@@ -43,7 +47,7 @@ def read_scene(path: Path) -> Scene:
         _check_header(path, json.loads(data[20 : 20 + struct.unpack_from("<I", data, 12)[0]] if binary else data))
         resolver = trimesh.resolvers.FilePathResolver(str(path))
         loaded = trimesh.load_scene(io.BytesIO(data), "glb" if binary else "gltf", resolver=resolver, process=False)
-        parts = _placed_parts(path, loaded)
+        parts = _placed_parts(path, loaded, scale)
     except BadInput:
         raise
     except OSError as error:
@@ -99,17 +103,21 @@ def _check_header(path: Path, header: dict[str, Any]) -> None:
         raise ValueError("The nodes do not form a tree.")
 
 
-def _placed_parts(path: Path, loaded: Any) -> list[Part]:
+def _placed_parts(path: Path, loaded: Any, scale: float) -> list[Part]:
     textures = _Textures(path)
     shapes = {
-        name: _part(mesh, textures)
+        name: replace(_part(mesh, textures), gives_depth=_material_name(mesh) != NO_DEPTH)
         for name, mesh in loaded.geometry.items()
         if isinstance(mesh, trimesh.Trimesh) and len(mesh.faces)
     }
     placings = (loaded.graph[node] for node in loaded.graph.nodes_geometry)
-    parts = [shapes[name].transformed(_Y_UP_TO_Z_UP @ matrix) for matrix, name in placings if name in shapes]
+    to_metres = np.diag([scale, scale, scale, 1]) @ Y_UP_TO_Z_UP
+    parts = [shapes[name].transformed(to_metres @ matrix) for matrix, name in placings if name in shapes]
     if not all(np.all(np.abs(part.vertices) <= MAX_REACH_M) for part in parts):
-        raise BadInput(f"The scene {path} has points not within {MAX_REACH_M:.0f} m of its origin. Export in metres.")
+        raise BadInput(
+            f"The scene {path} has points not within {MAX_REACH_M:.0f} m of its origin. "
+            "If it is not in metres, give --scale: 0.001 for millimetres."
+        )
     return parts
 
 
@@ -158,6 +166,10 @@ def _part(mesh: Any, textures: _Textures) -> Part:
     return Part(vertices, faces, _rgb(factor), glows=glows)
 
 
+def _material_name(mesh: Any) -> str | None:
+    return mesh.visual.material.name if mesh.visual.kind == "texture" else None
+
+
 def _brightness(factor: Floats, texture: Image | None) -> float:
     return float(np.mean(factor) * (1 if texture is None else np.mean(_linear(texture[::8, ::8] / 255))))
 
@@ -186,6 +198,10 @@ def _rgb(linear: Floats) -> Rgb:
     return red, green, blue
 
 
+def save_scene(scene: Scene, path: Path) -> None:
+    path.write_bytes(glb_bytes(scene.parts, scene.people))
+
+
 def glb_bytes(parts: Sequence[Part], people: Sequence[Person] = ()) -> bytes:
     scene = trimesh.Scene(metadata={PEOPLE_KEY: [each.model_dump(mode="json") for each in people]} if people else None)
     for index, part in enumerate(parts):
@@ -195,9 +211,10 @@ def glb_bytes(parts: Sequence[Part], people: Sequence[Person] = ()) -> bytes:
             colour = {"baseColorFactor": [0.0, 0.0, 0.0, 1.0], "emissiveFactor": factor, "emissiveTexture": picture}
         else:
             colour = {"baseColorFactor": [*factor, 1.0], "baseColorTexture": picture}
-        material = trimesh.visual.material.PBRMaterial(metallicFactor=0.0, doubleSided=True, **colour)
+        name = None if part.gives_depth else NO_DEPTH
+        material = trimesh.visual.material.PBRMaterial(name, metallicFactor=0.0, doubleSided=True, **colour)
         uv = None if part.uv is None else part.uv * (1, -1) + (0, 1)
-        upright = part.transformed(_Y_UP_TO_Z_UP.T)
+        upright = part.transformed(Y_UP_TO_Z_UP.T)
         visual = trimesh.visual.TextureVisuals(uv=uv, material=material)
         mesh = trimesh.Trimesh(upright.vertices, upright.faces, visual=visual, process=False)
         scene.add_geometry(mesh, geom_name=f"part{index}")

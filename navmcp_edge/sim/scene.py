@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Annotated
 
 import numpy as np
@@ -41,7 +40,7 @@ class Part:
     glows: bool = False
     """Shown at full brightness whatever the light, as a screen is."""
     gives_depth: bool = True
-    """If not, a depth camera has no reading there, as on a black mat. A scene file does not keep this."""
+    """If not, a depth camera has no reading there, as on a black mat."""
 
     def __post_init__(self) -> None:
         if not all(0 <= channel <= 1 for channel in self.rgb):
@@ -88,17 +87,3 @@ def bounds(parts: Iterable[Part]) -> tuple[Floats, Floats]:
     """The low and high corners of the box around them."""
     vertices = np.concatenate([part.vertices for part in parts])
     return vertices.min(axis=0), vertices.max(axis=0)
-
-
-def load_scene(path: Path) -> Scene:
-    """Read a glTF or GLB file. Raises `BadInput` if it is missing, damaged, empty or too large."""
-    from navmcp_edge.sim.gltf import read_scene  # Scenes made from code need not wait for trimesh to load.
-
-    return read_scene(path)
-
-
-def save_scene(scene: Scene, path: Path) -> None:
-    """Write a GLB file."""
-    from navmcp_edge.sim.gltf import glb_bytes
-
-    path.write_bytes(glb_bytes(scene.parts, scene.people))

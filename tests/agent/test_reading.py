@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from navmcp_edge.agent import queries
-from navmcp_edge.agent.language.question import parse_question
+from navmcp_edge.agent.language.questions import understand
 from navmcp_edge.core.perception import YES_NO, Query
 from navmcp_edge.core.records import Reading
 from navmcp_edge.perception.details import Detail, consensus, read_detail
@@ -82,4 +82,4 @@ def test_the_options_say_what_is_read(options, detail):
 
 
 def test_a_question_between_two_materials_is_read_between_those():
-    assert queries.detail(parse_question("Is the sofa leather or fabric?")).options == ("leather", "fabric")
+    assert queries.detail(understand("Is the sofa leather or fabric?")).options == ("leather", "fabric")

@@ -12,7 +12,7 @@ from navmcp_edge.bench.latency.treadmill import picture
 from navmcp_edge.bench.latency.workload import QUESTIONS
 from navmcp_edge.core.errors import BadInput, ModelError
 from navmcp_edge.core.profile import RobotProfile
-from navmcp_edge.sim.scene import save_scene
+from navmcp_edge.sim.gltf import save_scene
 from tests.support.scenes import block, rooms
 from tests.support.standins import PaintDetector, paint
 

@@ -16,7 +16,7 @@ from navmcp_edge.core.geometry import Twist
 from navmcp_edge.core.settings import load_settings
 from navmcp_edge.ledger.store import SqliteLedger
 from navmcp_edge.runtime.marks import Marks
-from navmcp_edge.sim.scene import save_scene
+from navmcp_edge.sim.gltf import save_scene
 from tests.support.episodes import made_up
 from tests.support.missions import START, flat, household, scene_options
 from tests.support.recordings import drive_by_remote, evidence, navmcp

@@ -10,7 +10,8 @@ from navmcp_edge.core.geometry import STILL, Pose, Twist
 from navmcp_edge.core.profile import RobotProfile
 from navmcp_edge.sim.gltf import MAX_PEOPLE, PEOPLE_KEY
 from navmcp_edge.sim.people import gap_m
-from navmcp_edge.sim.scene import Person, Scene, load_scene, save_scene
+from navmcp_edge.sim.gltf import load_scene, save_scene
+from navmcp_edge.sim.scene import Person, Scene
 from tests.support.scenes import Rig, room
 
 START = Pose(3, 1.2)

@@ -9,7 +9,8 @@ from navmcp_edge.core.errors import BadInput
 from navmcp_edge.sim import gltf
 from navmcp_edge.sim.furniture.paint import landscape
 from navmcp_edge.sim.furniture.shapes import panel
-from navmcp_edge.sim.scene import Scene, load_scene, save_scene
+from navmcp_edge.sim.gltf import load_scene, save_scene
+from navmcp_edge.sim.scene import Scene
 from tests.support.scenes import GREEN, block, room
 
 CORNERS = [(0, 0, 0), (1, 0, 0), (0, 2, 0)]
@@ -101,7 +102,7 @@ def test_a_truncated_file_is_refused(tmp_path, kept):
         ({"corners": [(np.nan, 0, 0), *CORNERS[1:]]}, "not within 1000 m"),
         ({"buffers": [{"byteLength": 72, "uri": "absent.bin"}]}, "unreadable"),
         ({"buffers": [{"byteLength": 72, "uri": "https://example.invalid/mesh.bin"}]}, "nothing is fetched"),
-        ({"extensionsRequired": ["KHR_draco_mesh_compression"]}, "without compression"),
+        ({"extensionsRequired": ["EXT_meshopt_compression"]}, "without compression"),
         ({"accessors": [{"componentType": 5126, "count": 3 * 10**9, "type": "VEC3"}]}, "1,000,000,000 triangles"),
         ({"nodes": [{"mesh": 0}] * (gltf.MAX_PARTS + 1)}, "20,001 parts"),
     ],

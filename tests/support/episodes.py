@@ -7,7 +7,7 @@ from navmcp_edge.agent.language.questions import understand
 from navmcp_edge.bench.episode import Episode
 from navmcp_edge.bench.runner import Run
 from navmcp_edge.core.settings import load_settings
-from navmcp_edge.sim.scene import save_scene
+from navmcp_edge.sim.gltf import save_scene
 from tests.support.missions import START, flat
 
 BED = {"scene": "scene.glb", "start": START, "question": "Is there a bed?", "choices": ["yes", "no"], "answer": "yes"}

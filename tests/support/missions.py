@@ -8,7 +8,7 @@ from navmcp_edge.assembly import assemble
 from navmcp_edge.core.records import ToolCall
 from navmcp_edge.core.settings import load_settings
 from navmcp_edge.runtime.runtime import Runtime
-from navmcp_edge.sim.scene import save_scene
+from navmcp_edge.sim.gltf import save_scene
 from tests.support.scenes import block, rooms
 from tests.support.standins import paint, standin_models
 

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 from pydantic import model_validator
 
-from navmcp_edge.agent.language.lexicon import MATERIALS, SHADES
+from navmcp_edge.agent.language.lexicon import SHADES, STUFF
 from navmcp_edge.agent.language.names import object_name, room_name
 from navmcp_edge.agent.language.states import STATES, opposite
 from navmcp_edge.bench.episodes import Episode, episode_file, read_episodes
@@ -19,7 +19,8 @@ from navmcp_edge.bench.rows import Row, convert, read_rows
 from navmcp_edge.core.errors import BadInput
 from navmcp_edge.sim.floorplan import LAYOUTS
 from navmcp_edge.sim.homes import generate_home
-from navmcp_edge.sim.scene import Scene, load_scene
+from navmcp_edge.sim.gltf import load_scene
+from navmcp_edge.sim.scene import Scene
 
 R = TypeVar("R", bound=Row)
 GENERATED = "generated"
@@ -135,6 +136,6 @@ def _targets(episode: Episode, marked: _Marked) -> Iterator[Solid]:
     details: dict[str, Any] = {}
     if question.kind == "state" and question.aspect:
         details["state"] = {"yes": question.aspect, "no": opposite(question.aspect)}.get(answer, STATES.get(answer))
-    elif answer in SHADES or answer in MATERIALS:
+    elif answer in SHADES or answer in STUFF:
         details["colour" if answer in SHADES else "material"] = (answer,)
     return (target.model_copy(update=details | {"label": object_name(target.label)}) for target in marked.targets)

@@ -35,7 +35,11 @@ class SimSettings(Section):
     scene: FilePath | None = None
     start: tuple[float, float, float] | None = None
     floor_z: float = Field(0.0, ge=-1000, le=1000)
-    """The height of the floor under the start. Only Habitat has more than one."""
+    """The height of the floor under the start."""
+    up_axis: Literal["y", "z"] | None = None
+    """Of the scene's file. If not set, y, unless the file has no floor that way up and looks upright with z."""
+    scale: float = Field(1.0, ge=1e-4, le=1000)
+    """The scene file's unit, in metres."""
     seed: int = Field(0, ge=0)
     drift: float = Field(1.0, ge=0, le=100)
     realtime: bool = False

@@ -51,8 +51,6 @@ class Attempts:
     """For each room."""
     missed: list[Pose] = field(default_factory=list)
     """Those of `views` that the robot did not get to."""
-    blocked_by: str | None = None
-    """What last kept the robot from one of those, if it has not got there since."""
     second_chances: int = _SECOND_CHANCES
     sweeps: list[Pose] = field(default_factory=list)
     """Where walls were read from; `aims` has each sign with where it was, and `sides` each object."""

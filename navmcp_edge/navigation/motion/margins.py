@@ -1,4 +1,4 @@
-"""Getting out of a keep-out line's margin, where the guard allows nothing but moving away."""
+"""Getting out of a fence's margin, where the guard allows nothing but moving away."""
 
 from __future__ import annotations
 
@@ -17,8 +17,8 @@ _SPARE_M = 0.1
 
 
 def leave_margins(situation: Situation, profile: RobotProfile) -> Move[Situation]:
-    """Step straight away from any line that was drawn too near, or whose margin has grown, until there is room to
-    turn. It does nothing outside the margins."""
+    """Step straight away from a snag, or a line that was drawn too near or whose margin has grown, until there is
+    room to turn. It does nothing outside the margins."""
     pose, turning_m = situation.pose, math.hypot(profile.length_m, profile.width_m) / 2
     body = outline(profile, *np.array([[pose.x], [pose.y], [pose.yaw]]))
     step = 0j

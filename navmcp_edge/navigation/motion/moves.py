@@ -12,7 +12,7 @@ import numpy as np
 from navmcp_edge.core.clearance import Clearance
 from navmcp_edge.core.geometry import Floats, Mask, Point, Pose, wrap
 from navmcp_edge.core.grid import Grid
-from navmcp_edge.core.motion import Situation, Waypoints
+from navmcp_edge.core.motion import UNSEEN_FLOOR, Situation, Waypoints
 from navmcp_edge.core.profile import RobotProfile
 from navmcp_edge.mapping.roadmap import Roadmap
 from navmcp_edge.navigation.motion.margins import leave_margins
@@ -25,6 +25,7 @@ __all__ = ["Move", "Mover", "Outcome"]
 
 KeepOut = Callable[[Grid], Mask | None]
 
+SNAG = "snag"
 REPLAN_S = 1.5
 TRIES_AT_A_SPOT = 4
 """Recoveries that end near where they began, before the spot is shunned and another way is sought."""
@@ -52,6 +53,9 @@ class Mover:
     def __init__(self, profile: RobotProfile, snapshot: Callable[[], Grid]) -> None:
         self._profile, self._snapshot = profile, snapshot
         self._shunned: deque[tuple[float, Floats]] = deque(maxlen=16)
+        self.held_by: str | None = None
+        """What last held up the latest walk that failed: a reason of the guard's, or `SNAG`."""
+        self._held_by: str | None = None
 
     def nudge(self, situation: Situation, local: Pose) -> Move[Outcome]:
         """A small move relative to the body, in any direction, as far as the guard allows."""
@@ -84,7 +88,17 @@ class Mover:
         keep_out: KeepOut | None = None,
     ) -> Move[Outcome]:
         """Walk until the body's centre is `within_m` of `goal`, then turn to the yaw `face`."""
-        within_m = max(within_m, THERE_M)
+        self._held_by = None
+        outcome = yield from self._walk(situation, goal, max(within_m, THERE_M), keep_out)
+        if outcome.result != "arrived":
+            nearby = outcome.situation.nearby
+            snagged = nearby and any(fence.snag for fence in nearby.fences)
+            self.held_by = SNAG if snagged else self._held_by or self.held_by
+        elif face is not None:
+            return (yield from self.turn_to(outcome.situation, face))
+        return outcome
+
+    def _walk(self, situation: Situation, goal: Point, within_m: float, keep_out: KeepOut | None) -> Move[Outcome]:
         progress = _Progress(situation.t)
         spot, tries, spots, waits = situation.pose, 0, 0, 0
         stalled = Stall(situation, _PATIENCE_S)
@@ -120,9 +134,7 @@ class Mover:
             else:
                 return Outcome(situation, "stuck")
             stalled = Stall(situation, _PATIENCE_S)
-        if face is None:
-            return Outcome(situation, "arrived")
-        return (yield from self.turn_to(situation, face))
+        return Outcome(situation, "arrived")
 
     def _follow(
         self, situation: Situation, path: Floats, goal: Point, within_m: float, stalled: Stall
@@ -138,6 +150,7 @@ class Mover:
                     and situation.t == planned_t
                     and not is_faulted(situation)
                 ):
+                    self._held_by = UNSEEN_FLOOR
                     return situation, path, True
                 if blind_spot.too_near and situation.t > planned_t + _SOONEST_REPLAN_S:
                     break
@@ -145,6 +158,7 @@ class Mover:
             situation = yield waypoints
             path = _ahead(path, situation.pose)
             if stalled(situation):
+                self._held_by = situation.held or self._held_by
                 return situation, path, True
         return situation, path, False
 
