@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 from navmcp_edge.agent.evidence import Evidence
 from navmcp_edge.agent.language.answers import meaning
 from navmcp_edge.agent.language.names import is_kind_of
 from navmcp_edge.core.household import FURNISHINGS, HALLWAY, ROOM_KINDS
-from navmcp_edge.core.question import Question
+from navmcp_edge.core.question import SAME_ROOM, Question
 from navmcp_edge.core.records import COVERED, VISIT_M, Instance, Place
 from navmcp_edge.core.targets import ObjectTarget
 from navmcp_edge.perception.reach import too_small_to_rule_out
@@ -32,7 +33,8 @@ def describe(
 def subject_of(question: Question) -> ObjectTarget | None:
     if question.subject is None:
         return None
-    return describe(question.subject, question.attributes, question.places, question.anchor)
+    wanted = describe(question.subject, question.attributes, question.places, question.anchor)
+    return replace(wanted, same_room=question.relation == SAME_ROOM)
 
 
 def asks_of_any_place(question: Question) -> bool:

@@ -34,5 +34,5 @@ class MountCheck:
             return None
         return (
             f"The camera looks about {abs(error):.1f} degrees further {'down' if error > 0 else 'up'} than its setting "
-            "says. Check its mount, or correct robot.camera.pitch_deg."
+            "says. Check its mount, or correct robot.camera.tilt_down_deg."
         )

@@ -9,6 +9,8 @@ from navmcp_edge.core.marks import NamedPlace
 from navmcp_edge.core.text_query import TextQuery
 
 Kind = Literal["existence", "attribute", "state", "location", "count", "other"]
+SAME_ROOM = "in the room with"
+"""The relation to an anchor that tells only which room is meant."""
 
 
 @dataclass(frozen=True)

@@ -25,6 +25,8 @@ class ObjectTarget:
     rooms: tuple[str, ...] = ()
     """It must be in one of these, if any are given."""
     near: ObjectTarget | None = None
+    same_room: bool = False
+    """Whether it need only share a room with `near`."""
 
     def might_be(self, instance: Instance) -> bool:
         """Whether nothing yet known of the object itself rules it out."""
@@ -50,7 +52,11 @@ class ObjectTarget:
         if self.near is None:
             return found
         anchors = self.near.among(instances)
-        return [instance for instance in found if any(beside(instance, anchor) for anchor in anchors)]
+        return [instance for instance in found if any(self.is_by(instance, anchor) for anchor in anchors)]
+
+    def is_by(self, instance: Instance, anchor: Instance) -> bool:
+        together = instance.room is not None and (instance.epoch, instance.room) == (anchor.epoch, anchor.room)
+        return together if self.same_room else beside(instance, anchor)
 
     @property
     def confined(self) -> bool:

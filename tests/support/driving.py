@@ -17,6 +17,7 @@ from navmcp_edge.navigation.motion.moves import Mover
 from navmcp_edge.runtime.drive import Drive
 from navmcp_edge.sim.clock import InlineLanes, VirtualLoop
 from navmcp_edge.sim.robot import Simulation
+from navmcp_edge.sim.stereo import NO_FAULTS
 from tests.support.scenes import block, rooms
 
 PROFILE = RobotProfile()
@@ -53,10 +54,10 @@ class Link:
 class Rig:
     """Use as a context manager. Time passes only inside `wait` and `play`."""
 
-    def __init__(self, scene, start, *, seed=0, drift=1.0, profile=PROFILE, armed=True):
+    def __init__(self, scene, start, *, seed=0, drift=1.0, profile=PROFILE, armed=True, faults=NO_FAULTS):
         self.loop = VirtualLoop()
         self.lanes = InlineLanes(self.loop)
-        self.sim = Simulation(scene, profile, start, self.loop.time, seed=seed, drift=drift)
+        self.sim = Simulation(scene, profile, start, self.loop.time, seed=seed, drift=drift, faults=faults)
         self.link = Link(self.sim.robot)
         self.map = OccupancyMap(profile)
         self.mover = Mover(profile, self.map.snapshot)

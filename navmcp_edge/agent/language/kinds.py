@@ -75,11 +75,12 @@ def _state(words: list[str]) -> str | None:
 def _yes_or_no(clause: Clause, about: Scene) -> tuple[Kind, str | None]:
     words = clause.words
     rest = predicate_words(words)
-    is_existential = has(words, "is there", "are there", "there is", "there are")
+    is_existential = has(words, "is there", "are there", "there is", "there are", "we have", "i have")
     state = _state(words)
-    if (is_existential or has(words, "we have", "i have")) and _asks_for_number(words, about):
+    if is_existential and _asks_for_number(words, about):
         return "count", None
-    if is_existential and state not in ("on", "off", "open", "closed"):
+    owns = has(words, "we have", "i have") and words[0] != "do"
+    if is_existential and not owns and state not in ("on", "off", "open", "closed"):
         return "existence", None
     for index, word in enumerate(words):
         acts = word in STATE_VERBS and at(words, index + 1) in lex.DETERMINERS | lex.BACK_POINTERS
@@ -124,7 +125,7 @@ def settled_by_choices(kind: Kind, aspect: str | None, choices: Sequence[str]) -
     if most == "location" and kind in ("existence", "attribute") and aspect is None:
         return "location", None
     if most in ("colour", "material") and kind in ("attribute", "existence", "location"):
-        return "attribute", most
+        return "attribute", "material" if aspect == "material" else most
     if most == "yes or no" and kind == "count":
         return "other", None
     if most == "yes or no" and kind == "location":

@@ -58,7 +58,8 @@ ADVERBS = word_set(
     "hi hello hey thanks sorry ok okay yes um uh oh well robot_dog basically "
     "right_now just_now at_the_moment at_present this_morning this_afternoon this_evening last_night last_week "
     "last_time all_night all_day overnight in_total in_all at_all at_home by_any_chance by_chance by_mistake "
-    "by_accident by_the_way thank_you excuse_me good_morning good_evening a_bit a_lot any_more anymore no_longer"
+    "by_accident by_itself by_themselves side_by_side "
+    "by_the_way thank_you excuse_me good_morning good_evening a_bit a_lot any_more anymore no_longer"
 )
 NUMBERS = {
     word: value
@@ -130,7 +131,7 @@ DESCRIBERS = (
         "decorative favourite favorite spare extra additional other main portable outdoor indoor top bottom upper "
         "lower left right nearest closest first second third last next single double twin fluffy soft heavy antique "
         "dirty clean empty full open closed broken missing lost usual same different own more "
-        "bigger larger smaller taller shorter closer nearer"
+        "bigger larger smaller taller shorter closer nearer biggest largest smallest tallest shortest longest"
     )
 )
 PEOPLE = word_set(

@@ -10,6 +10,7 @@ from navmcp_edge.agent.language.phrases import Phrase, noun_phrases, spanned
 from navmcp_edge.agent.language.rooms import room_called
 from navmcp_edge.agent.language.states import SWITCH_VERBS, state_at
 from navmcp_edge.agent.language.words import at, has, whole_number
+from navmcp_edge.core.question import SAME_ROOM
 
 _NOT_THINGS = lex.ABSTRACT | lex.BUILDINGS | lex.PORTIONS | lex.VAGUE | frozenset(lex.PROPERTIES)
 _WITHIN = lex.word_set("in on at around")
@@ -131,7 +132,10 @@ def _anchor(words: list[str], found: list[Mention], subject: Mention | None) -> 
             and mention.phrase.start > subject.phrase.end
             and "with" in words[subject.phrase.end : mention.phrase.start]
         ):
-            return None
+            if mention.phrase.before != "with" or not mention.phrase.determiner:
+                return None
+            of_room = at(words, mention.phrase.start - 2) == "room" or found[found.index(mention) - 1].room
+            return replace(mention, relation=SAME_ROOM) if of_room else None
         if mention.relation:
             return mention
         if subject and mention.phrase.before == "of" and mention.phrase.start == subject.phrase.end + 1:

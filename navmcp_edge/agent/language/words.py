@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import unicodedata
 
-from navmcp_edge.agent.language.lexicon import FUNCTION_WORDS, NUMBERS, PUNCTUATION, synonyms
+from navmcp_edge.agent.language.lexicon import DETERMINERS, FUNCTION_WORDS, NUMBERS, PUNCTUATION, synonyms
 from navmcp_edge.core.errors import BadInput
 from navmcp_edge.perception.text.room_numbers import NUMBER
 
@@ -84,6 +84,8 @@ def tokens(text: str) -> list[str]:
     plain = _PLUS.sub(" or more ", _DASH.sub(" , ", plain))
     words = [part for word in _TOKEN.findall(plain) for part in _spell_out(word)]
     words = [part for index, word in enumerate(words) for part in _without_is(word, at(words, index + 1))]
+    # "Round the table" is a place, and "a round table" a shape.
+    words = ["around" if word == "round" and at(words, i + 1) in DETERMINERS else word for i, word in enumerate(words)]
     joined: list[str] = []
     index = 0
     while index < len(words):
