@@ -140,7 +140,7 @@ def test_the_bundle_asks_for_aarch64_wheels_of_all_but_what_is_compiled(laptop, 
     requirements = (laptop.standins / "requirements").read_text()
     assert "pydantic" in requirements
     assert requirements.endswith("diskcache\n")
-    assert not any(name in requirements for name in ("llama", "torch", "mujoco"))
+    assert not any(name in requirements for name in ("llama", "torch", "trimesh"))
     assert "--platform manylinux_2_28_aarch64" in (laptop.standins / "calls").read_text()
 
 

@@ -99,7 +99,7 @@ def test_the_robots_extra_loads_the_service_with_no_torch_and_no_simulator(wheel
     tools = environment_with(elsewhere / "venv", f"navmcp-edge[robot] @ {wheel.as_uri()}")
     names = {entry["name"].lower() for entry in json.loads(run(tools / "pip", "list", "--format=json"))}
     assert {"cyclonedds", "onnxruntime", "pyrealsense2"} <= names
-    assert names.isdisjoint({"torch", "torchvision", "transformers", "mujoco", "trimesh"})
+    assert names.isdisjoint({"torch", "torchvision", "transformers", "dracopy", "trimesh"})
     assert [name for name in names if name.startswith("opencv")] == ["opencv-python-headless"]
     run(tools / "python", "-c", ON_THE_ROBOT, cwd=elsewhere)
     asked = [tools / "navmcp", "ask", "Is there a bed?", "--state-dir", "state"]

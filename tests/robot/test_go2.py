@@ -361,4 +361,4 @@ def test_bad_hardware_settings_are_refused():
 def test_no_vendor_library_is_imported_until_it_is_chosen():
     code = "import sys, navmcp_edge.assembly.robots; print(*sys.modules)"
     modules = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
-    assert not {"unitree_sdk2py", "cyclonedds", "pyrealsense2", "OpenGL", "trimesh"} & set(modules)
+    assert not {"unitree_sdk2py", "cyclonedds", "pyrealsense2", "DracoPy", "trimesh"} & set(modules)

@@ -75,7 +75,7 @@ def test_a_whole_mission_runs_on_the_real_clock(service, tmp_path):
     assert (result["status"], result["robot"]) == ("answered", "go2"), result
     assert result["answer"].startswith("Yes") and Path(result["citations"][0]["image"]).exists()
     assert home.built.simulation is None and "sim" not in result
-    assert not {"OpenGL", "trimesh"} & set(sys.modules)
+    assert not {"DracoPy", "trimesh"} & set(sys.modules)
     end, collisions = service.truth()
     assert end != start and collisions == 0
     assert set(service.names()) == {"StandUp", "BalanceStand", "Move", "StopMove"}
