@@ -94,7 +94,9 @@ def tell(evidence: Evidence, found: Sequence[Instance], noun: str) -> Told:
         return Told(doubt=why, choice=choice, views=views)
     unlike = [other for other, firm in verdicts[1:] if firm and other.reply != reading.reply]
     if unlike and _QUANTIFIERS.isdisjoint(question.core.split()):
-        why = f'I found {len(found)} {plural(noun)} that fit, and one reads as "{reply}", another as "{unlike[0].reply}"'
+        why = (
+            f'I found {len(found)} {plural(noun)} that fit, and one reads as "{reply}", another as "{unlike[0].reply}"'
+        )
         return Told(doubt=why, choice=choice, views=tuple(dict.fromkeys((*views, unlike[0].keyframe))))
     if reply in (read.colour, read.state):
         lead = {True: "Yes, the", False: "No, the", None: "The"}[None if " or " in question.core else read.yes]

@@ -77,7 +77,9 @@ def _habitat(settings: Settings, clock: Callable[[], float]) -> Simulator:
         if getattr(settings.sim, name):
             raise BadInput(f"sim.{name} needs the built-in simulator: Habitat's camera is perfect. Leave it out.")
     if settings.sim.up_axis or settings.sim.scale != 1:
-        raise BadInput("sim.up_axis and sim.scale need the built-in simulator: Habitat reads the scene. Leave them out.")
+        raise BadInput(
+            "sim.up_axis and sim.scale need the built-in simulator: Habitat reads the scene. Leave them out."
+        )
     link = ShimLink(settings.habitat)
     try:
         return HabitatSimulation(link, settings.sim.scene, settings.sim, settings.robot, clock)

@@ -35,7 +35,9 @@ class Inspector:
         if known.sightings and known.status != "rejected" and attributes:
             asked = [queries.trait(known.label, word) for word in attributes]
             readings = await self._details.ask(known.best.keyframe, asked, known.best)
-            traits = {word: queries.has_trait(word, read.reply) for word, read in zip(attributes, readings, strict=True)}
+            traits = {
+                word: queries.has_trait(word, read.reply) for word, read in zip(attributes, readings, strict=True)
+            }
         await lanes.run("evidence", partial(self._objects.inspect, instance, traits, judged))
         self._parts.emit(Inspected(known.label, known.position, tuple(attributes)))
 

@@ -190,7 +190,9 @@ class Observer:
         return "new ground" if all(_apart(pose, keyframe.pose, _NEW_GROUND) for keyframe in earlier) else None
 
     def _detect(self, view: View, walked_m: float) -> tuple[KeptView, list[Sighting]]:
-        kept = KeptView(view.t, walked_m, self._parts.detector.encode(view.rgb), Cloud.of(levelled(view, self._parts.robot.profile)))
+        kept = KeptView(
+            view.t, walked_m, self._parts.detector.encode(view.rgb), Cloud.of(levelled(view, self._parts.robot.profile))
+        )
         if self._is_level(view):
             self._semantic_map.room_views.see(self._parts.classifier, view.rgb, kept.cloud)
         return kept, self._sightings(kept)

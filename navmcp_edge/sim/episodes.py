@@ -16,8 +16,8 @@ import typer
 from navmcp_edge.sim.floorplan import LAYOUTS, ROOM_NAMES, Room
 from navmcp_edge.sim.furniture.paint import FABRICS
 from navmcp_edge.sim.furniture.strays import STRAYS
-from navmcp_edge.sim.homes import Home, Thing, generate_home, room_record
 from navmcp_edge.sim.gltf import save_scene
+from navmcp_edge.sim.homes import Home, Thing, generate_home, room_record
 
 TIERS = {"room": (0.0, np.inf, 300), "across": (6.0, 14.0, 600), "far": (20.0, np.inf, 900)}
 """The least and most metres of walking, and the time limit in seconds. Only `room` starts in the subject's room."""

@@ -192,7 +192,9 @@ def _check_start(ground: Ground, start: Pose) -> None:
     if footing and (footing.gap_m <= 0 or ground.encloses(start.xy, footing.floor.height_m(start.xy))):
         raise BadInput(f"{named} puts the robot inside a wall or furniture. Choose a spot on open floor.")
     if footing is None or footing.collision:
-        raise BadInput(f"{named} is off the scene's floor. Choose a spot on open floor, or check --up-axis and --scale.")
+        raise BadInput(
+            f"{named} is off the scene's floor. Choose a spot on open floor, or check --up-axis and --scale."
+        )
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,8 @@ from navmcp_edge.core.errors import BadInput
 from navmcp_edge.core.geometry import Pose, Twist
 from navmcp_edge.sim.episodes import write_set
 from navmcp_edge.sim.floorplan import LAYOUTS
-from navmcp_edge.sim.homes import builtin_home, generate_home
 from navmcp_edge.sim.gltf import load_scene
+from navmcp_edge.sim.homes import builtin_home, generate_home
 from tests.support.scenes import Rig
 
 SHARED = Path(__file__).parents[3] / "shared" / "homes"

@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 
 from navmcp_edge.core.geometry import Pose, Twist
+from navmcp_edge.sim.gltf import load_scene
 from navmcp_edge.sim.offices.__main__ import place, write_set
 from navmcp_edge.sim.offices.building import generate_office
 from navmcp_edge.sim.offices.tasks import walk_to_door_m
-from navmcp_edge.sim.gltf import load_scene
 from navmcp_edge.sim.scene import Scene
 from tests.support.scenes import Rig
 

@@ -8,9 +8,8 @@ import pytest
 from navmcp_edge.core.errors import BadInput
 from navmcp_edge.core.geometry import STILL, Pose, Twist
 from navmcp_edge.core.profile import RobotProfile
-from navmcp_edge.sim.gltf import MAX_PEOPLE, PEOPLE_KEY
+from navmcp_edge.sim.gltf import MAX_PEOPLE, PEOPLE_KEY, load_scene, save_scene
 from navmcp_edge.sim.people import gap_m
-from navmcp_edge.sim.gltf import load_scene, save_scene
 from navmcp_edge.sim.scene import Person, Scene
 from tests.support.scenes import Rig, room
 

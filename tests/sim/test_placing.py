@@ -10,7 +10,11 @@ from navmcp_edge.sim.gltf import Y_UP_TO_Z_UP, load_scene, save_scene
 from navmcp_edge.sim.placing import open_scene
 from navmcp_edge.sim.scene import WHITE, Scene, bounds, box
 
-STOREY = [box((0, 0, -0.05), (6, 4, 0), WHITE), box((0, 0, 2.5), (6, 4, 2.55), WHITE), box((6, 0, 0), (6.1, 4, 2.5), WHITE)]
+STOREY = [
+    box((0, 0, -0.05), (6, 4, 0), WHITE),
+    box((0, 0, 2.5), (6, 4, 2.55), WHITE),
+    box((6, 0, 0), (6.1, 4, 2.5), WHITE),
+]
 
 
 def raised(height_m):
@@ -39,7 +43,7 @@ def test_a_scan_is_stood_upright_on_its_floor_and_a_guess_is_said(tmp_path, capl
 
 
 def test_a_scene_in_centimetres_is_refused_naming_the_scale(tmp_path):
-    with pytest.raises(BadInput, match="255 m high.*--scale"):
+    with pytest.raises(BadInput, match=r"255 m high.*--scale"):
         opened(tmp_path, np.diag([100, 100, 100, 1]) @ np.diag([1, 1, 255 / 260, 1]))
 
 

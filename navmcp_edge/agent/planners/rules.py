@@ -99,7 +99,9 @@ def _glance(evidence: Evidence, own: Sequence[Turn]) -> schemas.Arguments | None
     return schemas.ReviewImage(keyframe=views[0], question=query.text, options=list(query.options))
 
 
-def _study(evidence: Evidence, subject: Instance, found: Sequence[Instance], own: Sequence[Turn]) -> schemas.Arguments | None:
+def _study(
+    evidence: Evidence, subject: Instance, found: Sequence[Instance], own: Sequence[Turn]
+) -> schemas.Arguments | None:
     """What is left to learn about the subject once it has been found."""
     kind = evidence.question.kind
     if kind == "existence":

@@ -84,8 +84,8 @@ def read_truths(folder: Path) -> dict[Path, Truth]:
 def views(scene_file: Path, truth: Truth, profile: RobotProfile, count: int) -> Iterator[Labelled]:
     """From seeded spots on open floor, each with at least one object in clear view."""
     from navmcp_edge.sim.contact import Ground
-    from navmcp_edge.sim.render import Renderer
     from navmcp_edge.sim.gltf import load_scene
+    from navmcp_edge.sim.render import Renderer
 
     scene, chance, to_body = load_scene(scene_file), random.Random(scene_file.name), profile.camera_to_body()
     ground, lens = (

@@ -63,7 +63,9 @@ def judge(
     detections = []
     for sighting, true in known:
         same = [embeddings[box] for box in boxes if sighting.score >= threshold and same_box(sighting.box, box)]
-        detections.append(Detection(sighting, true, same[0] if same else None, relief(sighting, cloud) if same else "solid"))
+        detections.append(
+            Detection(sighting, true, same[0] if same else None, relief(sighting, cloud) if same else "solid")
+        )
     return detections
 
 

@@ -101,7 +101,7 @@ class _Camera:
 
 
 def _middle(solid: Solid) -> Floats:
-    return (np.array(solid.low) + solid.high) / 2
+    return np.asarray(np.mean([solid.low, solid.high], axis=0))
 
 
 def _blocks(solid: Solid, x: float, y: float) -> bool:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from navmcp_edge.agent import queries
 from navmcp_edge.agent.language.lexicon import SHADES, STUFF
 from navmcp_edge.bench.perception.views import Thing
+from navmcp_edge.core.perception import Query
 from navmcp_edge.core.ports import Classifier
 from navmcp_edge.core.records import Sighting
 from navmcp_edge.core.sensing import Image
@@ -26,7 +27,7 @@ def read_things(
 ) -> Iterator[Read]:
     """From the detector's box, as on the robot, or from the labelled one where the detector gave none."""
     for thing, sighting in things:
-        asked = [
+        asked: list[tuple[Query, set[str | None]]] = [
             (queries.colour(thing.label), {SHADES.get(word) for word in thing.colour}),
             (queries.material(thing.label), {STUFF.get(word) for word in thing.material}),
             *([(queries.state(thing.label, thing.state), {thing.state})] if thing.state else []),

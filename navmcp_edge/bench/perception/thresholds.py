@@ -18,8 +18,8 @@ from navmcp_edge.perception.confirmation import log_odds
 Thresholds = Mapping[str, float]
 
 CHANCE = {"sighting": 0.1, "disagree": 0.05, "agree": 0.75, "room": 0.6}
-"""How likely a thing that is just at each threshold should be to be true. A false sighting costs a crop, and a missed
-one may cost a wrong "no"; a true crop that is disagreed with may cost the same, and a false one agreed to a wrong "yes"."""
+"""How likely a thing just at each threshold should be to be true. A false sighting costs only a crop. A missed one, or
+a true crop that is disagreed with, may cost a wrong "no"; a false one that is agreed to may cost a wrong "yes"."""
 _STEPS = {
     "sighting": np.arange(LEAST_SCORE, 0.5, 0.01),
     "disagree": np.arange(-5.5, 0, 0.25),
@@ -77,7 +77,7 @@ def best_cut(samples: Iterable[tuple[float, bool]], chance: float, steps: Sequen
     values, truths = np.array(list(samples)).T
     gains = (values >= np.array(steps)[:, None]) @ (truths - chance)
     best = np.flatnonzero(np.isclose(gains, gains.max()))
-    return steps[best[len(best) // 2]]
+    return steps[int(best[len(best) // 2])]
 
 
 def write_thresholds(bundle: Path, fitted: Thresholds) -> None:

@@ -18,8 +18,8 @@ from navmcp_edge.bench.perception.views import Details, Shot, Spot
 from navmcp_edge.bench.rows import Row, convert, read_rows
 from navmcp_edge.core.errors import BadInput
 from navmcp_edge.sim.floorplan import LAYOUTS
-from navmcp_edge.sim.homes import generate_home
 from navmcp_edge.sim.gltf import load_scene
+from navmcp_edge.sim.homes import generate_home
 from navmcp_edge.sim.scene import Scene
 
 R = TypeVar("R", bound=Row)
@@ -61,7 +61,7 @@ class _Truth(Row):
 
 class _Marked(Row):
     room: Room | None = None
-    targets: list[Solid] = []
+    targets: tuple[Solid, ...] = ()
 
 
 class _SeenFrom(Row):
