@@ -3,8 +3,8 @@
     git worktree add ../release e329531
     PYTHONPATH=../release:../release/tools/export:. python tests/released/make_fixtures.py
 
-The product and `tests.support` then come from the release, and so have its module names. The models are stand-ins, and
-the bundles are exported from tiny random checkpoints.
+The product and `tests.support` then come from the release, and so have its module names and need its `mujoco`.
+The models are stand-ins, and the bundles are exported from tiny random checkpoints.
 """
 
 import json
@@ -76,7 +76,6 @@ def fill_state():
     """A mission that read, one that was answered and recorded, and one that was interrupted; a queue; and marks."""
     with household(FOLDER, numbered_rooms(), FACING_B02S_SCREEN, **SMALL_PICTURES) as home:
         assert home.ask("What is the casting code in this room?").status == "answered"
-    (FOLDER / "small.toml").write_text(SMALL_CAMERA)
     options = (*scene_options(FOLDER, SOFA_AHEAD, FAR_BACK), "--config", FOLDER / "small.toml")
     asked = run("ask", *QUESTION, *options, "--record", FOLDER / "run.mcap", "--json").json
     with household(FOLDER, SOFA_AHEAD, FAR_BACK, **SMALL_PICTURES) as home:
@@ -121,6 +120,7 @@ def main():
     os.environ.update(XDG_CACHE_HOME=str(FOLDER / "cache"), XDG_STATE_HOME=str(FOLDER / "default"))
     FOLDER.mkdir()
     try:
+        (FOLDER / "small.toml").write_text(SMALL_CAMERA)
         then = {"models": export_bundles(), "settings": write_settings(), "bench": run_half_a_benchmark()}
         (FOLDER / "then.json").write_text(json.dumps(then | fill_state()))
         with tarfile.open(ARCHIVE, "w:xz") as archive:
