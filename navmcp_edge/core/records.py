@@ -115,6 +115,11 @@ class Instance:
         """The sighting that shows it most fully."""
         return max(self.sightings, key=lambda sighting: sighting.clarity)
 
+    @property
+    def recognised(self) -> bool:
+        """Whether it is confirmed with the classifier's agreement, and not by the detector alone."""
+        return self.status == "confirmed" and any(sighting.opinion == "agrees" for sighting in self.sightings)
+
 
 @dataclass(frozen=True, slots=True)
 class Place:

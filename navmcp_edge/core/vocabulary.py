@@ -1,6 +1,7 @@
 """The words that the classifier chooses among, written from general knowledge of buildings.
 
 A crop is judged against all of them, so that a thing which is not the one sought has a name of its own to go to.
+Each must exclude the others: a word such as "blurry picture" would take crops of anything.
 """
 
 from __future__ import annotations
@@ -11,8 +12,8 @@ def _words(text: str) -> tuple[str, ...]:
 
 
 BACKGROUND = _words(
-    """wall, floor, ceiling, doorway, corridor, corner of a room, tiled wall, brick wall, wooden floor, carpet,
-    tiled floor, skirting board, pillar, railing, wall panel, shadow, blurry picture"""
+    """wall, floor, ceiling, doorway, corridor, tiled wall, brick wall, wooden floor, carpet, tiled floor,
+    skirting board, pillar, railing, wall panel"""
 )
 OBJECTS = _words(
     """sofa, armchair, chair, office chair, stool, bench, ottoman, bean bag, high chair, table, coffee table,

@@ -12,8 +12,8 @@ from navmcp_edge.core.sensing import Box, Image
 _BRIGHT = 0.4
 _COLOURED = 0.15
 _TEXTURED = 0.15
-_GLARE = 0.96
-_GLARING_SHARE = 0.02
+_OVER_ROOM, _OVER_WALL = 1.35, 1.15
+_WHOLE = (0.0, 0.0, 1.0, 1.0)
 
 
 def screen_state(picture: Image, box: Box) -> Literal["on", "off"] | None:
@@ -30,15 +30,16 @@ def screen_state(picture: Image, box: Box) -> Literal["on", "off"] | None:
     return "on" if lit_share > 0.3 and vivid else None
 
 
-def lamp_state(picture: Image, box: Box) -> Literal["on", "off"] | None:
-    """On if part of it glares and its surroundings glare less, as they do not before a window."""
-    inside, around = (_part(picture, box, part).max(axis=1) for part in ((0, 0, 1, 1), (-0.5, -0.5, 1.5, 1.5)))
-    if not len(inside):
+def lamp_state(picture: Image, box: Box) -> Literal["on"] | None:
+    """On if its shade outshines the room and the wall behind it. A dark shade may hide a bulb, so it says nothing."""
+    shade, around, whole = (
+        _part(picture, *where).max(axis=1)
+        for where in ((box, (0.35, 0.1, 0.65, 0.35)), (box, (-0.5, -0.5, 1.5, 1.5)), (_WHOLE, _WHOLE))
+    )
+    if not len(shade):
         return None
-    glaring = int((inside > _GLARE).sum())
-    if glaring > _GLARING_SHARE * len(inside) and 2 * glaring > (around > _GLARE).sum():
-        return "on"
-    return "off" if not glaring and inside.max() < np.median(around) + _TEXTURED else None
+    rivals = np.percentile(whole, 90), _OVER_ROOM * np.median(whole), _OVER_WALL * np.median(around)
+    return "on" if np.median(shade) > max(rivals) else None
 
 
 def _part(picture: Image, box: Box, shares: Box) -> Floats:

@@ -54,7 +54,9 @@ def room_votes(classifier: Classifier, embedding: Floats, names: Sequence[str]) 
 def _rivals(label: str) -> tuple[tuple[str, ...], Mask]:
     """The words to weigh, and which of them are no rivals: a stool may be a bar stool, and an armchair is a chair."""
     words = tuple(dict.fromkeys((label, *BACKGROUND, *OBJECTS)))
-    same = [
-        word == label or (word in OBJECTS and (word.endswith(label) or label.endswith(f" {word}"))) for word in words
-    ]
-    return words, np.array(same)
+    return words, np.array([word == label or (word in OBJECTS and _same_kind(word, label)) for word in words])
+
+
+def _same_kind(word: str, label: str) -> bool:
+    word, label = word.removesuffix("s"), label.removesuffix("s")
+    return word.endswith(label) or label.endswith(f" {word}")

@@ -39,8 +39,9 @@ def read_detail(classifier: Classifier, picture: Image, box: Box, label: str, de
     """By its light, for a thing that shines when on. Otherwise by which wording the classifier prefers."""
     if sorted(detail.words) == ["off", "on"] and (state := _by_light(picture, box, label)):
         return Choice(detail.words.index(state), None, "pixels", sure=True)
-    logits = classifier.score(classifier.encode(crop(picture, box)), [f"{word} {label}" for word in detail.words])
-    shares = softmax(logits)
+    # "Leather sofa" is so common a phrase that it would win for any sofa.
+    wordings = [f"something made of {w}" if detail.aspect == "material" else f"{w} {label}" for w in detail.words]
+    shares = softmax(classifier.score(classifier.encode(crop(picture, box)), wordings))
     best = int(shares.argmax())
     return Choice(best, float(shares[best]), "classifier", bool(shares[best] > classifier.thresholds[detail.aspect]))
 

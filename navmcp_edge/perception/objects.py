@@ -56,9 +56,9 @@ class _Track:
         return [sighting for sighting in self.judged if sighting.opinion == "agrees"]
 
     @property
-    def against(self) -> int:
-        """Depth is surer than a crop, so a view that shows it to be a picture counts twice."""
-        crops = sum(s.opinion == "disagrees" and _is_clear(s) for s in self.judged)
+    def against(self) -> float:
+        """A far or partial crop counts half. Depth is surer, so a view that shows it to be a picture counts twice."""
+        crops = sum(1 if _is_clear(s) else 0.5 for s in self.judged if s.opinion == "disagrees")
         return crops + 2 * sum(s.opinion == "picture" for s in self.judged) + self.failed_looks
 
     def reach_m(self, width_m: float, range_m: float, walked_m: float) -> float:
@@ -207,7 +207,7 @@ class ObjectMap:
 
     def _status(self, track: _Track) -> Status:
         agreeing, against = track.agreeing, track.against
-        if against > len(agreeing) + (bool(track.sightings) and track.score >= self.sure_score):
+        if against >= 1 + len(agreeing) + (bool(track.sightings) and track.score >= self.sure_score):
             return "rejected"
         fleeting = track.misses >= 3 and track.hits < _LEAST_HIT_SHARE * (track.hits + track.misses)
         # Seen only from afar and missing from near by, it is something that was placed wrongly.

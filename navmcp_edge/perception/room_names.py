@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Sequence
+from statistics import geometric_mean
 
 from navmcp_edge.core.geometry import Point
 from navmcp_edge.core.household import HALLWAY, PRIORS, ROOM_KINDS
@@ -20,12 +21,14 @@ _SURE_VOTE = 0.9
 _MOST_VIEW_VOTE = 0.65
 """Views alone can name a room, but do not outvote a bed or a stove."""
 _AMPLE_VIEWS = 2
+_LEAST_SURENESS = 0.002
+"""So that no one view has a veto."""
 _MAIN_PIECE = 0.7
 _ZONE_M = 4.0
 """In an open plan, a name holds this far from what gave it."""
 _SHARPNESS = 3.0
-_UNCHECKED = 0.3
-"""How far a piece is believed that the classifier has not agreed to, if it is no more than a candidate."""
+_UNCHECKED, _GLIMPSED = 0.3, 0.6
+"""How far a piece is believed that the classifier has not agreed to, or has only from afar."""
 
 
 def count_votes(instances: Iterable[Instance], views: Sequence[RoomView] = (), sought: Iterable[str] = ()) -> Votes:
@@ -34,11 +37,23 @@ def count_votes(instances: Iterable[Instance], views: Sequence[RoomView] = (), s
     belief: dict[str, float] = {}
     for instance in instances:
         belief[instance.label] = max(belief.get(instance.label, 0.0), _belief(instance))
+    pooled = _pooled(views)
     for kind in votes:
         votes[kind] = sum(_rooms_of(label).get(kind, 0.0) * strength for label, strength in belief.items())
-        sureness = sum(view.sureness.get(kind, 0.0) for view in views) / max(len(views), _AMPLE_VIEWS)
-        votes[kind] += min(_NAMES_FROM * sureness, _MOST_VIEW_VOTE)
+        votes[kind] += min(_NAMES_FROM * pooled.get(kind, 0.0), _MOST_VIEW_VOTE)
     return votes
+
+
+def _pooled(views: Sequence[RoomView]) -> Votes:
+    """The geometric mean, scaled to one view's total: what every view allows beats what half of them are sure of."""
+    if not views:
+        return {}
+    means = {
+        kind: geometric_mean(max(view.sureness.get(kind, 0.0), _LEAST_SURENESS) for view in views)
+        for kind in views[0].sureness
+    }
+    scale = min(len(views) / _AMPLE_VIEWS, 1) * sum(views[0].sureness.values()) / sum(means.values())
+    return {kind: mean * scale for kind, mean in means.items()}
 
 
 def tells_of_its_room(label: str) -> bool:
@@ -68,7 +83,9 @@ def room_names(votes: Votes, *, corridor: bool = False) -> tuple[str, ...]:
     if corridor and top < _SURE_VOTE:
         return (HALLWAY,)
     least = max(_NAMES_FROM, _RUNNER_UP_SHARE * top)
-    return tuple(sorted((kind for kind in votes if votes[kind] >= least), key=lambda kind: -votes[kind]))
+    # A name that no furniture tells does not compete with those that it does: a basement may hold a bedroom.
+    fitting = (kind for kind, vote in votes.items() if vote >= (least if kind in ROOM_KINDS else _NAMES_FROM))
+    return tuple(sorted(fitting, key=lambda kind: -votes[kind]))
 
 
 def names_at(
@@ -79,7 +96,8 @@ def names_at(
         return names
     near = [instance for instance in contents if math.dist(point, instance.position[:2]) < _ZONE_M]
     votes = count_votes(near, [view for view in views if math.dist(point, view.focus) < _ZONE_M], names)
-    return tuple(name for name in names if votes[name] >= _RUNNER_UP_SHARE * max(_NAMES_FROM, *votes.values()))
+    least = _RUNNER_UP_SHARE * max(_NAMES_FROM, *votes.values())
+    return tuple(name for name in names if name not in ROOM_KINDS or votes[name] >= least)
 
 
 def odds(votes: Votes, kinds: Iterable[str]) -> float:
@@ -95,4 +113,9 @@ def _rooms_of(label: str) -> dict[str, float]:
 
 def _belief(instance: Instance) -> float:
     """What is remembered counts in full, since furniture seldom moves between questions."""
-    return {"rejected": 0.0, "candidate": _UNCHECKED}.get(instance.status, 1.0)
+    opinions = [sighting.opinion for sighting in instance.sightings]
+    if instance.status == "candidate":
+        return _GLIMPSED if opinions.count("agrees") > opinions.count("disagrees") else _UNCHECKED
+    if instance.status == "confirmed" and tells_of_its_room(instance.label) and not instance.recognised:
+        return _UNCHECKED
+    return float(instance.status != "rejected")

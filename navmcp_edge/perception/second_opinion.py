@@ -31,8 +31,7 @@ def worth_judging(
     if sighting.label in sought:
         return close_look or (is_news and crops < _MOST_CROPS)
     undecided = not crops or objects.status(sighting.instance) == "candidate"
-    telling = tells_of_its_room(sighting.label) and sighting.score >= objects.sure_score / 1.5
-    return is_news and telling and undecided and crops < _MOST_FURNITURE_CROPS
+    return is_news and tells_of_its_room(sighting.label) and undecided and crops < _MOST_FURNITURE_CROPS
 
 
 def judge_sightings(

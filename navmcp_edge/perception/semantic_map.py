@@ -178,9 +178,8 @@ class SemanticMap:
 
 
 def _explains(instance: Instance, shape: Shape) -> bool:
-    recognised = instance.status == "confirmed" and any(s.opinion == "agrees" for s in instance.sightings)
     there = math.dist(instance.position[:2], shape.point) < shape.width_m / 2
-    return recognised and there and instance.width_m > shape.width_m / 2
+    return instance.recognised and there and instance.width_m > shape.width_m / 2
 
 
 def keep_out(snapshot: MapSnapshot, avoid_rooms: tuple[str, ...], grid: Grid) -> Mask | None:

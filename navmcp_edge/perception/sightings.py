@@ -17,6 +17,8 @@ from navmcp_edge.core.sensing import Box, Intrinsics, View
 MAX_RANGE_M = 6.0
 """Beyond this, depth is too noisy to tell one object from its neighbour."""
 
+_UNSOUGHT = 1.5
+"""Times the threshold. Missing furniture that nobody asked about costs little."""
 _FLOOR_M = 0.06
 _RAISED_SHARE = 0.25
 """A box with less than this off the floor is of the floor, which the detector often takes for a bed."""
@@ -86,7 +88,9 @@ def find_sightings(
     patches: Patches, scores: Floats, labels: Sequence[str], sought: Collection[str], threshold: float, cloud: Cloud
 ) -> list[Sighting]:
     """The sought first. Other labels compete for a box, but a sought one never loses it: the classifier decides."""
-    patch_order, label_order = np.nonzero(scores >= threshold)
+    patch_order, label_order = np.nonzero(
+        scores >= [threshold * (1 if label in sought else _UNSOUGHT) for label in labels]
+    )
     kept: list[Sighting] = []
     for index in np.argsort(-scores[patch_order, label_order], kind="stable"):
         patch, label = patch_order[index], labels[label_order[index]]

@@ -34,7 +34,7 @@ _NEW_VIEW = (0.9, math.radians(40))
 _SAME_VIEW = (0.25, math.radians(10))
 _NEW_GROUND = (1.5, math.radians(50))
 _MAX_SOUGHT = 48
-_SURE_SCORE = 2.0
+_SURE_SCORE = 2.5
 """As a multiple of the detector's threshold."""
 _SHOWS_FLOOR_RAD = math.radians(6)
 """A body tilted up further than it sways in walking does not see the floor that a level one covers."""

@@ -24,7 +24,7 @@ def pose(home):
 
 def test_the_front_view_is_detected_measured_outlined_and_read(home):
     (sofa,) = home.call("detect_objects", labels=["couch"])["objects"]
-    assert (sofa["name"], sofa["confidence"]) == ("sofa", "candidate")
+    assert (sofa["name"], sofa["confidence"]) == ("sofa", "confirmed")
     assert home.call("estimate_depth", target="sofa")["distance_m"] == pytest.approx(1.95, abs=0.15)
     across = [x for x, _ in home.call("segment", target="sofa")["polygon"]]
     assert (min(across), max(across)) == pytest.approx(sofa["box"][::2], abs=0.05)

@@ -54,9 +54,9 @@ class Case:
         )
         return self
 
-    def offer(self, text, choice=None, cited=("k2",), reply="off"):
+    def offer(self, text, choice=None, cited=("k2",), reply="off", sure=True):
         async def read(keyframe, queries, of):
-            return [Reading(keyframe, queries[0].text, reply, 0.95, of.instance)]
+            return [Reading(keyframe, queries[0].text, reply, 0.95, of.instance, "classifier", sure)]
 
         return asyncio.run(check_answer(self.evidence, SimpleNamespace(read=read), text, choice, cited))
 
@@ -171,6 +171,8 @@ def test_free_text_must_agree_with_what_was_read():
     assert case.offer("It is leather.", reply="Leather.")
     with pytest.raises(Refusal, match="reads as"):
         case.offer("It is made of glass.", reply="Leather.")
+    with pytest.raises(Refusal, match="only a guess"):
+        case.offer("It is leather.", reply="Leather.", sure=False)
 
 
 def test_a_question_about_a_room_itself_sends_the_robot_there():

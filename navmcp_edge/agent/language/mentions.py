@@ -135,7 +135,12 @@ def _anchor(words: list[str], found: list[Mention], subject: Mention | None) -> 
             if mention.phrase.before != "with" or not mention.phrase.determiner:
                 return None
             of_room = at(words, mention.phrase.start - 2) == "room" or found[found.index(mention) - 1].room
-            return replace(mention, relation=SAME_ROOM) if of_room else None
+            # "The chair with the coat over it."
+            laid = at(words, mention.phrase.end) in lex.RELATIONS and at(words, mention.phrase.end + 1) in (
+                "it",
+                "them",
+            )
+            return replace(mention, relation=SAME_ROOM if of_room else "next to") if of_room or laid else None
         if mention.relation:
             return mention
         if subject and mention.phrase.before == "of" and mention.phrase.start == subject.phrase.end + 1:

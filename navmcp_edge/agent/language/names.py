@@ -21,7 +21,7 @@ _USUAL = lex.synonyms(
         "sofa": "couch settee loveseat sectional",
         "armchair": "arm_chair easy_chair lounge_chair recliner",
         "tv": "television telly tv_set television_set tv_screen",
-        "tv stand": "television_stand tv_unit tv_cabinet tv_console media_console",
+        "tv stand": "television_stand tv_unit tv_console media_console",
         "fridge": "refrigerator fridge_freezer fridge-freezer",
         "stove": "cooker hob cooktop stovetop stove_top",
         "microwave": "microwave_oven",

@@ -17,7 +17,7 @@ from navmcp_edge.perception.confirmation import log_odds
 
 Thresholds = Mapping[str, float]
 
-CHANCE = {"sighting": 0.1, "disagree": 0.05, "agree": 0.75, "room": 0.6}
+CHANCE = {"sighting": 0.1, "disagree": 0.15, "agree": 0.75, "room": 0.6}
 """How likely a thing just at each threshold should be to be true. A false sighting costs only a crop. A missed one, or
 a true crop that is disagreed with, may cost a wrong "no"; a false one that is agreed to may cost a wrong "yes"."""
 _STEPS = {
@@ -27,8 +27,8 @@ _STEPS = {
     "room": np.arange(0.2, 1, 0.05),
 }
 ASPECTS = ("colour", "material", "state")
-_RIGHT_SHARE = 0.9
-"""Of the readings that are called sure."""
+_RIGHT_SHARE = 0.95
+"""Of the readings that are called sure, so that nine in ten are still right in another building."""
 _LEAST_SAMPLES = 10
 """Of the true, and of the false. With fewer, a threshold stays as it is."""
 
@@ -63,7 +63,7 @@ def fit(samples: Sequence[Mapping[str, Sequence[tuple[float, bool]]]], present: 
 
 
 def sure_cut(samples: Sequence[tuple[float, bool]]) -> float:
-    """The least share above which nine readings in ten are right. 1 if there is none, so that no reading is sure."""
+    """The least share above which enough readings are right. 1 if there is none, so that no reading is sure."""
     for cut in np.arange(0.3, 1, 0.05).round(2).tolist():
         rights = [right for share, right in samples if share > cut]
         # One wrong reading is added, so that a short run of luck does not pass.

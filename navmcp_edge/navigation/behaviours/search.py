@@ -128,18 +128,29 @@ def _leads(
     avoided = snapshot.rooms_named(context.intent.avoid_rooms)
     if least_promise and snapshot.rooms_named(wanted.rooms):
         least_promise = _ONCE_ROOM_IS_KNOWN
+    scope = _scope(snapshot, wanted)
     return [
         instance
         for instance in snapshot.instances
-        if any(
-            sought.unsettled(instance) or (sought.might_be(instance) and instance.status == "candidate")
-            for sought in (wanted, wanted.near)
-            if sought
-        )
+        if _unsettled(wanted, instance)
+        and not (least_promise and _doubted(instance) and instance.room not in scope)
         and context.tried.approaches[instance.id] < _MAX_APPROACHES + (not instance.inspected)
         and instance.room not in avoided
         and (not wanted.rooms or goal.promise(snapshot, instance.room) >= least_promise)
     ]
+
+
+def _unsettled(wanted: ObjectTarget, instance: Instance) -> bool:
+    """A landmark is walked up to so as to see what is by it, which one that only tells the room does not need."""
+    if wanted.near and wanted.near.might_be(instance) and not wanted.might_be(instance):
+        return instance.status != "confirmed" or (not wanted.same_room and wanted.near.unsettled(instance))
+    return wanted.unsettled(instance) or (wanted.might_be(instance) and instance.status == "candidate")
+
+
+def _doubted(instance: Instance) -> bool:
+    """Whether its crops so far speak against it, so that it waits until the rest has been searched."""
+    opinions = [sighting.opinion for sighting in instance.sightings]
+    return opinions.count("disagrees") > opinions.count("agrees")
 
 
 def _follow_up(context: BehaviourContext, goal: SearchGoal, lead: Instance) -> Behaviour[None]:

@@ -18,8 +18,8 @@ from navmcp_export.checkpoint import Checkpoint
 from navmcp_export.half import write_fp16
 from navmcp_export.onnx_files import record_graph
 
-THRESHOLDS = {"int8": 0.15, "fp32": 0.15, "fp16": 0.15}
-"""Measured with the default checkpoint; see docs/models.md."""
+THRESHOLDS = {"int8": 0.12, "fp32": 0.12, "fp16": 0.12}
+"""Fitted with the default checkpoint in int8; see docs/perception.md."""
 TOLERANCES = {"int8": 0.5, "fp32": 0.02, "fp16": 0.02}
 """How far an engine may be from the reference. In int8, one rounding that falls the other way grows to about 0.2."""
 CANVAS_SHARE = 9 / 16
