@@ -9,7 +9,7 @@ from dataclasses import replace
 from navmcp_edge.agent.evidence import Evidence
 from navmcp_edge.agent.language.answers import meaning
 from navmcp_edge.agent.language.names import is_kind_of
-from navmcp_edge.core.household import FURNISHINGS, HALLWAY, ROOM_KINDS
+from navmcp_edge.core.household import FURNISHINGS, HALLWAY, PRIORS, ROOM_KINDS
 from navmcp_edge.core.question import SAME_ROOM, Question
 from navmcp_edge.core.records import COVERED, VISIT_M, Instance, Place
 from navmcp_edge.core.targets import ObjectTarget
@@ -33,8 +33,16 @@ def describe(
 def subject_of(question: Question) -> ObjectTarget | None:
     if question.subject is None:
         return None
-    wanted = describe(question.subject, question.attributes, question.places, question.anchor)
+    wanted = describe(question.subject, question.attributes, question.places, _landmark(question))
     return replace(wanted, same_room=question.relation == SAME_ROOM)
+
+
+def _landmark(question: Question) -> str | None:
+    """Where it only picks out a subject that is taken to exist, any door serves for "the front door"."""
+    anchor = question.anchor
+    if anchor is None or anchor in PRIORS or question.kind in ("existence", "count"):
+        return anchor
+    return head if (head := anchor.split()[-1]) in PRIORS else anchor
 
 
 def asks_of_any_place(question: Question) -> bool:

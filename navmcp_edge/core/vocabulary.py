@@ -12,7 +12,7 @@ def _words(text: str) -> tuple[str, ...]:
 
 
 BACKGROUND = _words(
-    """wall, floor, ceiling, doorway, corridor, tiled wall, brick wall, wooden floor, carpet, tiled floor,
+    """wall, floor, ceiling, corridor, tiled wall, brick wall, wooden floor, carpet, tiled floor,
     skirting board, pillar, railing, wall panel"""
 )
 OBJECTS = _words(

@@ -22,7 +22,7 @@ from navmcp_edge.models.engine_choice import ChosenEngine, open_engine
 from navmcp_edge.models.inputs import require_picture
 from navmcp_edge.models.store import check
 
-THRESHOLDS = {"agree": 1.25, "disagree": -2.25, "room": 0.55, "colour": 0.55, "material": 1.0, "state": 1.0}
+THRESHOLDS = {"agree": 0.25, "disagree": -2.25, "room": 0.55, "colour": 0.55, "material": 1.0, "state": 1.0}
 """What the exporter writes into a manifest, and what stands in for a key that an older manifest lacks."""
 CACHED_LABELS = 1024
 """3 KB each, besides the phrases that come with the bundle."""

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
-from scipy.special import logsumexp, softmax
+from scipy.special import softmax
 
-from navmcp_edge.core.geometry import Floats, Mask
+from navmcp_edge.core.geometry import Floats
 from navmcp_edge.core.ports import Classifier
 from navmcp_edge.core.sensing import Box, Image
 from navmcp_edge.core.vocabulary import BACKGROUND, OBJECTS
@@ -34,15 +34,8 @@ def crop(picture: Image, box: Box) -> Image:
 
 def log_odds(classifier: Classifier, embedding: Floats, label: str) -> float:
     """That a crop shows `label` rather than the likeliest other thing in the vocabulary."""
-    words, same = _rivals(label)
-    logits = classifier.score(embedding, words)
-    return float(np.clip(logsumexp(logits[same]) - logits[~same].max(), -_MOST_LOG_ODDS, _MOST_LOG_ODDS))
-
-
-def best_word(classifier: Classifier, embedding: Floats) -> str:
-    """What a crop most looks like."""
-    words = (*BACKGROUND, *OBJECTS)
-    return words[int(classifier.score(embedding, words).argmax())]
+    own, *rivals = classifier.score(embedding, (label, *_rivals(label))).tolist()
+    return float(np.clip(own - max(rivals), -_MOST_LOG_ODDS, _MOST_LOG_ODDS))
 
 
 def room_votes(classifier: Classifier, embedding: Floats, names: Sequence[str]) -> dict[str, float]:
@@ -51,10 +44,9 @@ def room_votes(classifier: Classifier, embedding: Floats, names: Sequence[str]) 
 
 
 @lru_cache(maxsize=256)
-def _rivals(label: str) -> tuple[tuple[str, ...], Mask]:
-    """The words to weigh, and which of them are no rivals: a stool may be a bar stool, and an armchair is a chair."""
-    words = tuple(dict.fromkeys((label, *BACKGROUND, *OBJECTS)))
-    return words, np.array([word == label or (word in OBJECTS and _same_kind(word, label)) for word in words])
+def _rivals(label: str) -> tuple[str, ...]:
+    """Not those of its own kind: a stool may be a bar stool, and an armchair is a chair."""
+    return (*(word for word in BACKGROUND if word != label), *(word for word in OBJECTS if not _same_kind(word, label)))
 
 
 def _same_kind(word: str, label: str) -> bool:
