@@ -52,5 +52,8 @@ def reflections(depth: Floats, level: Mask, sunken: Mask, crossing_m: Floats, ro
     """
     resumes_m = np.minimum.accumulate(np.where(level, depth, np.inf), axis=0)[sunken]
     short = resumes_m - crossing_m < _REFLECTION_M + _REFLECTION_ROWS * row_m
-    mirrored: Mask = short & (resumes_m < (1 - _APART) * depth[sunken])
+    # The near part of a wide reflection could be a pit, but its far rim still lies underneath the floor.
+    rims = np.maximum.accumulate(np.where(level, np.arange(len(depth))[:, None], 0), axis=0)[sunken] + 1
+    rim_m = depth[rims, np.nonzero(sunken)[1]]
+    mirrored: Mask = short & (resumes_m < np.fmax((1 - _APART) * depth[sunken], (1 - 5 * _APART) * rim_m))
     return mirrored

@@ -21,7 +21,7 @@ _MAX_PLANE_SLOPE = math.tan(math.radians(11))
 """The same, seen by a camera that is 4 degrees off."""
 _NEAR_M = 2.0
 """From the camera. The plane is fitted within this."""
-_FIT_GRID = (30, 26)
+_FIT_GRID = (40, 26)
 """Rows and columns of pixels."""
 _LEAST_SHARE = 0.02
 """Of the frame, on the plane. Less is a sliver, whose slope means nothing."""
@@ -32,6 +32,7 @@ _LEVEL_SHARE = 0.25
 """Of the near part of a stretch, for it to be floor. A few pixels on the riser of a platform are not enough."""
 _STRIDE_M = 0.12
 """Slopes are taken over about this much floor. Over less, noise would hide them."""
+_BANK_ROWS = 4
 _SILL_M = 0.5
 """The floor is followed across a sill or a rug's edge that interrupts it for so long."""
 
@@ -75,14 +76,16 @@ def floor_plane(frame: DepthFrame, profile: RobotProfile) -> Plane | None:
     if np.count_nonzero(flat) < least:
         return None
     # The top of a bed is parallel to the floor, so it does no harm to the slope. Only the height tells them apart.
-    ahead, left = (_middle(rise[flat] / area[flat]) for rise in (rise_x, rise_y))
-    x, y, z = here[:, flat]
+    (x, y, z), aheads, lefts = here[:, flat], rise_x[flat] / area[flat], rise_y[flat] / area[flat]
+    parallel = np.abs(aheads - _middle(aheads[x <= _middle(x)])) < MAX_SLOPE / 2  # Further off, a ramp may begin.
+    ahead, left = _middle(aheads[parallel]), _middle(lefts[parallel])
     offsets_m = z - ahead * x - left * y
     low_m, high_m = _offsets_that_meet_the_feet(ahead, frame, profile)
-    possible_m = offsets_m[(offsets_m >= low_m) & (offsets_m <= high_m)]
-    if len(possible_m) < least:
+    possible = np.flatnonzero((offsets_m >= low_m) & (offsets_m <= high_m))
+    if len(possible) < least:
         return None
-    on = np.abs(offsets_m - _middle(possible_m)) < _ON_PLANE_M
+    nearest = possible[np.argsort(x[possible])[: 2 * round(least)]]
+    on = np.abs(offsets_m - _middle(offsets_m[nearest])) < _ON_PLANE_M
     terms = np.stack([x, y, np.ones(len(x))])[:, on]
     # The damping keeps a narrow strip of floor from setting the slope across it.
     nudge = np.linalg.solve(terms @ terms.T + np.diag([0.1, 0.1, 0]), terms @ offsets_m[on])
@@ -121,6 +124,12 @@ def follow_floor(
     gentle = np.zeros(far_m.shape, np.bool_)
     most_m = np.minimum(steepest * (far_m[1:] - far_m[:-1]) + noise_m[:-1], same_level_m)
     gentle[:-1] = np.abs(up_m[1:] - up_m[:-1]) <= most_m
+    # A bank that faces the camera fills many rows, so noise hides its slope between any two of them.
+    rise_m, run_m = (each[_BANK_ROWS:] - each[:-_BANK_ROWS] for each in (up_m, far_m))
+    unbroken = np.logical_and.reduce([gentle[back : back - _BANK_ROWS] for back in range(_BANK_ROWS)])
+    bank = unbroken & (rise_m > steepest * run_m + 1.5 * noise_m[:-_BANK_ROWS])
+    for back in range(_BANK_ROWS):
+        gentle[back : back - _BANK_ROWS] &= ~bank
     if not gentle.any():
         return np.zeros_like(depth), np.zeros_like(depth)
     # Between each two columns goes one that says whether they join.

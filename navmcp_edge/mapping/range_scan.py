@@ -90,11 +90,13 @@ def _drops(
     share = above_m / (above_m + below_m)
     crossing_m = depth[sunken] * share
     # From far off, a ramp down is seen so nearly edge on that it may fall by more than a step between two rows.
-    ramp = (crossing_m > _CRISP_RANGE_M) & (below_m < MAX_SLOPE * (depth - floor_depth_m)[sunken])
+    slant = np.hypot(1, (points[1][sunken] - camera[1]) / depth[sunken])
+    ramp = (slant * crossing_m > _CRISP_RANGE_M) & (below_m < MAX_SLOPE * slant * (depth - floor_depth_m)[sunken])
     row_m = crossing_m**2 / (camera[2] * frame.intrinsics.fy)
     dropped = sunken.copy()
     dropped[sunken] = ~ramp & ~reflections(depth, level, sunken, crossing_m, row_m)
     dropped = _paired(dropped, depth)
+    share -= row_m / 2 / depth[sunken]  # The edge lies between two rows.
     return camera + (points[:, dropped].T - camera) * share[dropped[sunken], None], np.nonzero(dropped)[1]
 
 

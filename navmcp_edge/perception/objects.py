@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from navmcp_edge.core.household import PRIORS
 from navmcp_edge.core.perception import Opinion
 from navmcp_edge.core.records import VISIT_M, Instance, Position, Sighting, Status
 from navmcp_edge.perception.sightings import Cloud, distinct_viewpoints, same_box
@@ -75,6 +76,12 @@ def _weight(sighting: Sighting) -> float:
     return (0.4 if sighting.cut_off else 1.0) / max(sighting.range_m / 2.5, 1.0) ** 2
 
 
+def _whole_width_m(sighting: Sighting) -> float:
+    """Of a thing that the picture cuts off, the rest may lie to either side."""
+    partial = sighting.cut_off and sighting.label in PRIORS
+    return max(sighting.width_m, PRIORS[sighting.label].size_m[0] if partial else 0.0)
+
+
 def _is_clear(sighting: Sighting) -> bool:
     return sighting.range_m <= _CLEAR_RANGE_M and not sighting.cut_off
 
@@ -98,7 +105,7 @@ class ObjectMap:
             for track in self._tracks.values():
                 if track.label == sighting.label:
                     apart_m = math.dist(track.position, sighting.position)
-                    if apart_m < track.reach_m(sighting.width_m, sighting.range_m, sighting.walked_m):
+                    if apart_m < track.reach_m(_whole_width_m(sighting), sighting.range_m, sighting.walked_m):
                         pairs.append((apart_m, index, track.id))
         chosen: dict[int, int] = {}
         for _, index, track_id in sorted(pairs):

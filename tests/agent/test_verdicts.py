@@ -9,6 +9,7 @@ from unittest.mock import Mock
 import pytest
 
 from navmcp_edge.agent.evidence import Evidence
+from navmcp_edge.agent.findings import subject_of
 from navmcp_edge.agent.gate.check import check_answer
 from navmcp_edge.agent.gate.refusal import Refusal
 from navmcp_edge.agent.language.questions import understand
@@ -186,3 +187,11 @@ def test_a_room_with_two_names_is_called_what_the_question_called_it(room, said)
     case.evidence.places = [Place(1, "", ("dining room", room), 12, 1.0, False, ("k1",))]
     case.put("plant")
     assert verdict(case.evidence).text == f"Yes, there is a plant in {said}."
+
+
+def test_any_door_picks_out_the_lamp_by_the_front_door_but_does_not_prove_that_there_is_one():
+    def landmark(text):
+        return subject_of(understand(text, ())).near.name
+
+    assert landmark("What colour is the lamp by the front door?") == "door"
+    assert landmark("Is there a lamp by the front door?") == "front door"

@@ -73,8 +73,9 @@ def test_stairs_and_a_steep_slope_are_not_floor(sign):
     stairs = scan_of(lambda x, y: sign * 0.17 * np.ceil((x - 1.6) / 0.28).clip(0, 6))
     assert hazards(stairs)[:, 0].min() == pytest.approx(1.6, abs=0.1)
     assert stairs.floor[:, 0].max() < 1.65
-    steep = scan_of(ramp(1.6, 4, sign * math.tan(math.radians(15))))
-    assert hazards(steep)[:, 0].min() < 2.0
+    for foot_m in (1.5, 1.6, 1.8, 2.0):
+        steep = scan_of(ramp(foot_m, 4, sign * math.tan(math.radians(15))))
+        assert foot_m - 0.1 < hazards(steep)[:, 0].min() < foot_m + 0.4
 
 
 def test_a_low_box_on_a_ramp_is_an_obstacle():

@@ -152,6 +152,11 @@ def test_views_name_a_room_that_furniture_does_not_but_never_outvote_a_bed():
     assert room_names(count_votes([], views(kitchen=1.2)[:1])) == ()
 
 
+def test_a_name_that_every_view_allows_beats_one_that_half_of_them_are_sure_of():
+    mixed = views(kitchen=1.1, garage=0.6) + views(kitchen=0.01, garage=0.7, office=1.0)
+    assert room_names(count_votes([], mixed)) == ("garage",)
+
+
 def test_a_name_that_no_furniture_tells_is_given_only_when_it_is_asked_about():
     assert room_names(count_votes([], views(basement=1.5))) == ()
     assert room_names(count_votes([], views(basement=1.5), ["basement"])) == ("basement",)

@@ -1,4 +1,5 @@
 import asyncio
+import math
 import sqlite3
 from contextlib import closing
 from dataclasses import replace
@@ -74,15 +75,16 @@ def test_what_was_never_looked_at_is_not_said_to_be_absent(sofa, tmp_path):
 
 
 def test_another_camera_mount_moves_the_evidence_and_a_configured_robot_is_not_opened(sofa, tmp_path):
-    (tmp_path / "c.toml").write_text('[hardware]\nrobot = "go2"\n[robot.camera]\nheight_m = 0.45\n')
+    (tmp_path / "c.toml").write_text('[hardware]\nrobot = "go2"\n[robot.camera]\nheight_m = 0.45\nforward_m = 0.24\n')
     with mock.patch("navmcp_edge.assembly.robots.Sport", side_effect=AssertionError):
         ran = replay(tmp_path, sofa[0], "--config", tmp_path / "c.toml")
-    heights = []
+    places = []
     for state in (sofa[1], tmp_path / "replayed"):
         with closing(sqlite3.connect(state / "ledger.db")) as db:
-            heights += db.execute("SELECT z FROM claims WHERE claim = 'sofa' ORDER BY id").fetchone()
+            places.append(db.execute("SELECT x, y, z FROM claims WHERE claim = 'sofa' ORDER BY id").fetchone())
     assert ran.code == 0
-    assert heights[1] - heights[0] == pytest.approx(0.03, abs=0.01)
+    assert math.dist(places[0][:2], places[1][:2]) == pytest.approx(0.1, abs=0.02)
+    assert places[1][2] == pytest.approx(places[0][2], abs=0.01)  # Heights are measured from the floor in the depth.
 
 
 @pytest.mark.parametrize("tail", [b"", bytes(4096), b"\x06" + b"\xff" * 40], ids=["torn", "zeroed", "garbled"])

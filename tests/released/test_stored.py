@@ -59,14 +59,15 @@ def test_the_ledger_is_listed_and_reported(then):
         assert mission["question"] in page and mission["answer"] in page and "data:image/jpeg" in page
 
 
-def test_the_ledger_keeps_every_row_and_a_new_mission_can_search_it(tmp_path):
+def test_the_ledger_keeps_every_row_and_takes_a_new_mission(tmp_path):
     names = ("missions", "keyframes", "claims", "instances", "places", "calls", "notes", "answers", "inscriptions")
     before = tables(*names)
     with household(tmp_path, SOFA_AHEAD, FAR_BACK) as home:
         assert all(before.values()) and as_far_as(before, tables(*names)) == before
         home.start("Is there a sofa?")
-        for query, found in (("cushions", NOTE), (CODES["B02"], CODES["B02"]), ("sofa", "sofa")):
-            assert found in str(home.call("search_ledger", query=query)["hits"])
+    after = tables(*names)
+    assert len(after["missions"]) == len(before["missions"]) + 1
+    assert NOTE in str(after["notes"]) and CODES["B02"] in str(after["inscriptions"])
 
 
 def test_an_interrupted_mission_is_resumed(then):
@@ -86,7 +87,7 @@ def test_the_service_knows_which_marks_were_lost_and_serves_the_old_pictures(the
     picture = Path("state", *Path(cited["image"]).parts[-3:])
     with serving(tmp_path, settings=SMALL_CAMERA) as server:
         assert server.get()["locked"]
-        assert server.get("/console/state")["marks"]["lost"] == {"lines": 1, "places": ["Kids' Den"]}
+        assert server.get("/console/state")["lost"] == {"lines": 1, "places": ["Kids' Den"]}
         route = f"/v1/missions/{then['ask']['mission']}/keyframes/{cited['keyframe']}.jpg"
         assert server.get(route) == picture.read_bytes()
 

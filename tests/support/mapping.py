@@ -128,7 +128,7 @@ class Explorer:
         self.views.append(view)
 
     def explore(self, most_views=200):
-        """Finish the room that it is in, then take the nearest frontier or unfinished room, until none is left."""
+        """Finish the room that it is in, frontiers first. Then take the nearest frontier or unfinished room."""
         plan = self.segment()
         for _ in range(most_views):
             if (view := self.choose(plan)) is None:
@@ -141,6 +141,7 @@ class Explorer:
         here = plan.room_at(self.pose.xy)
         options = [(one.walk_m + 3 * (one.room != here), one.view) for one in plan.frontiers]
         unfinished = [room for room in plan.rooms if room.coverage < 0.88]
+        unfinished = [room for room in unfinished if all(one.room != room.id for one in plan.frontiers)]
         for room in sorted(unfinished, key=lambda room: (room.id != here, plan.walk_m(room.centre))):
             if view := next_view(plan, room.id, self.views):
                 options.append((view.walk_m + 3 * (room.id != here) - 1.5, view.pose))
