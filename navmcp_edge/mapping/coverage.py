@@ -12,7 +12,7 @@ import numpy as np
 from navmcp_edge.core.geometry import Floats, Ints, Mask, Point, Pose
 from navmcp_edge.core.grid import SIDES, Grid
 from navmcp_edge.core.profile import RobotProfile
-from navmcp_edge.core.reach import EXAMINED_WIDTH, TOP_M
+from navmcp_edge.core.reach import EXAMINED_WIDTH, STANDS_OUT_M, TOP_M
 from navmcp_edge.core.sensing import Intrinsics, View
 from navmcp_edge.mapping.layout import Layout, components
 from navmcp_edge.mapping.occupancy import CELL_M, STAND_BACK_M
@@ -76,6 +76,7 @@ def high_points_in_view(view: View, range_m: float) -> Floats:
     points = np.stack([ahead.ravel(), aside.ravel(), np.full(ahead.size, TOP_M)], axis=-1)
     points = points[np.linalg.norm(points[:, :2] - view.to_body[:2, 3], axis=1) <= range_m]
     pixels, _, shown = _pixels(points, view.intrinsics, view.to_body)
+    shown &= _pixels(points - (STANDS_OUT_M, 0, 0), view.intrinsics, view.to_body)[0][:, 1] > 0
     points = points[shown & (np.abs(2 * pixels[:, 0] / view.intrinsics.width - 1) <= EXAMINED_WIDTH)]
     pixels, depth_m, shown = _pixels(points, view.depth.intrinsics, view.depth.to_body)
     measured_m = view.depth.range_m[pixels[:, 1], pixels[:, 0]]

@@ -9,7 +9,7 @@ from navmcp_edge.core.reach import TOP_M, Reach
 
 _LEAST_ANGLE_RAD = 0.1
 """A thing must fill this much of the view to be detected: one and a half of the detector's patches."""
-_RANGE_M = (2.0, 4.5)
+_RANGE_M = (2.3, 4.5)
 """Nearer, the top of a wall is out of the picture. Further, depth is too noisy to place a thing."""
 _TOO_SMALL_M = 0.15
 _UNKNOWN = Prior((0.1, 0.9), raised=True)

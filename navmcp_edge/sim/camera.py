@@ -49,26 +49,24 @@ class SimulatedCamera:
     _seed: int
 
     def depth(self) -> DepthFrame | None:
-        exposure = self._expose()
-        return self._depth(exposure, self._chance(exposure))
+        return self._depth(self._expose())
 
     def view(self, *, still: bool = False) -> View | None:
         exposure, camera = self._expose(), self._profile.camera
-        chance = self._chance(exposure)
         lens = Intrinsics.from_fov(camera.still_size if still else camera.colour_size, camera.colour_fov_deg)
         to_scene, before = (self._to_scene(each) @ _COLOUR_TO_DEPTH for each in (exposure.moment, exposure.step_before))
-        depth, rgb = self._depth(exposure, chance), exposure.renderer.colour(to_scene, lens, exposure.moment.people)
+        depth, rgb = self._depth(exposure), exposure.renderer.colour(to_scene, lens, exposure.moment.people)
         if depth is None or rgb is None:
             return None
         rgb = blurred(rgb, _flow_px(before, to_scene, lens, depth.range_m) * EXPOSURE_S / STEP_S)
-        return View(with_grain(rgb, chance), lens, depth.to_body @ _COLOUR_TO_DEPTH, depth)
+        return View(with_grain(rgb, self._chance(exposure)), lens, depth.to_body @ _COLOUR_TO_DEPTH, depth)
 
     def _chance(self, exposure: Exposure) -> np.random.Generator:
         """Seeded by the moment, so that one frame more or less does not change the others."""
         return np.random.default_rng((self._seed, exposure.moment.step))
 
-    def _depth(self, exposure: Exposure, chance: np.random.Generator) -> DepthFrame | None:
-        moment, camera = exposure.moment, self._profile.camera
+    def _depth(self, exposure: Exposure) -> DepthFrame | None:
+        moment, camera, chance = exposure.moment, self._profile.camera, self._chance(exposure)
         to_scene, lens = self._to_scene(moment), Intrinsics.from_fov(camera.depth_size, camera.depth_fov_deg)
         if (true_m := exposure.renderer.depth(to_scene, lens, moment.people)) is None:
             return None

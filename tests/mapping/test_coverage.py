@@ -8,9 +8,11 @@ import pytest
 from navmcp_edge.core.geometry import Pose
 from navmcp_edge.core.marks import Fence
 from navmcp_edge.core.reach import Reach
+from navmcp_edge.mapping.coverage import high_points_in_view
 from navmcp_edge.mapping.floorplan import RoomSegmenter
 from navmcp_edge.navigation.planning.viewpoints import next_view, next_view_up
 from tests.support.mapping import PROFILE, Sketch
+from tests.support.scenes import Rig, room
 
 
 def examined_room(length=6, width=5):
@@ -65,3 +67,11 @@ def test_an_open_plan_is_divided_between_its_kinds_of_room_and_a_small_room_is_n
     assert len(plan.rooms) == 2
     assert plan.room_at((1, 1)) == plan.room_at((3, 4)) != plan.room_at((8, 4))
     assert [plan.between_zones((x, 2)) for x in (2, 5, 8)] == [False, True, False]
+
+
+@pytest.mark.parametrize(("range_m", "examined"), [(1.7, True), (1.3, False)])
+def test_a_wall_is_examined_only_from_where_a_thing_on_its_shelf_would_be_whole(range_m, examined):
+    wall_m = range_m + PROFILE.camera.forward_m
+    view = Rig(room(6, 4), Pose(6 - wall_m, 2, 0)).camera.view()
+    tilted = replace(view, to_body=PROFILE.camera_to_body(0, -PROFILE.max_tilt_rad))
+    assert (high_points_in_view(tilted, 4.5)[:, 0].min() < wall_m) == examined

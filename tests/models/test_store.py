@@ -53,7 +53,7 @@ def test_a_remembered_hash_does_not_hide_later_damage(store, monkeypatch):
         store.check(store.detector_dir)
 
 
-@pytest.mark.parametrize(("old", "new", "said"), [("0.15", "0.95", "damaged"), ('"format": 1', '"format": 2', "newer")])
+@pytest.mark.parametrize(("old", "new", "said"), [("0.12", "0.95", "damaged"), ('"format": 1', '"format": 2', "newer")])
 def test_a_changed_threshold_or_a_newer_format_is_refused(store, old, new, said):
     path = store.detector_dir / "manifest.json"
     path.write_text(path.read_text().replace(old, new))

@@ -5,6 +5,7 @@ import math
 import sqlite3
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
 from navmcp_edge.agent.language.questions import understand
@@ -172,16 +173,16 @@ def test_a_room_whose_furniture_was_only_glimpsed_is_looked_at_again_to_name_it(
         def score(self, patches, labels):
             return super().score(patches, labels) * 0.55
 
-    class Unsure(PaintSummarizer):
-        def read(self, image, queries):
-            return [
-                replace(reply, probabilities=tuple(0.8 * p for p in reply.probabilities))
-                for reply in super().read(image, queries)
-            ]
+    class ShortSighted(PaintClassifier):
+        def encode(self, image):
+            return super().encode(image) if len(image) > 360 else None  # Only a close look gives so large a crop.
+
+        def score(self, embedding, labels):
+            return np.zeros(len(labels)) if embedding is None else super().score(embedding, labels)
 
     things = [block(3.7, 2, (0.5, 0.6, 0.9), paint("stove")), block(2, 3.9, (0.35, 0.15, 1.0), paint("guitar"))]
     with household(
-        tmp_path, room(4, 4, extras=things), models=lambda _: Models(Faint(), Unsure(), PaintClassifier())
+        tmp_path, room(4, 4, extras=things), models=lambda _: Models(Faint(), PaintSummarizer(), ShortSighted())
     ) as home:
         assert home.ask("Where is the guitar?").answer.text == "The guitar is in the kitchen."
         assert "going for a close look at the stove" in home.reports

@@ -31,7 +31,8 @@ def photograph(parts):
     return rgb
 
 
-def test_depth_points_lie_on_the_boxes_that_made_them():
+def test_depth_points_lie_on_the_boxes_that_made_them(monkeypatch):
+    monkeypatch.setattr("navmcp_edge.sim.stereo.FLYING", 0)  # Those lie on nothing, and have a test of their own.
     rig = Rig(room(8, 8, extras=[block(3.1, 4.5, (0.2, 0.6, 0.5), z=0.3)]), Pose(1, 4, 0))
     points = np.concatenate([rig.wait(0.1) and rig.camera.depth().points().reshape(-1, 3) for _ in range(10)])
     face = points[(np.abs(points[:, 0] - 2) < 0.08) & (points[:, 2] > 0.1)]

@@ -8,7 +8,6 @@ from navmcp_edge.assembly import assemble
 from navmcp_edge.core.records import ToolCall
 from navmcp_edge.core.settings import load_settings
 from navmcp_edge.runtime.runtime import Runtime
-from navmcp_edge.sim.gltf import save_scene
 from tests.support.scenes import block, rooms
 from tests.support.standins import paint, standin_models
 
@@ -31,9 +30,16 @@ def flat():
     )
 
 
+def save(scene, folder):
+    """trimesh is imported only here, so that a test on the real adapters can show that they do without it."""
+    from navmcp_edge.sim.gltf import save_scene
+
+    save_scene(scene or flat(), folder / "scene.glb")
+
+
 def scene_options(folder, scene=None, start=START):
     """Command-line options for a mission in the flat."""
-    save_scene(scene or flat(), folder / "scene.glb")
+    save(scene, folder)
     return [
         "--scene",
         str(folder / "scene.glb"),
@@ -71,7 +77,7 @@ class Household:
 @contextmanager
 def household(folder, scene=None, start=START, models=standin_models, **settings):
     """Settings are given by keyword, as in `mission__time_limit_s=30`."""
-    save_scene(scene or flat(), folder / "scene.glb")
+    save(scene, folder)
     given = {"sim.scene": folder / "scene.glb", "sim.start": start, "storage.state_dir": folder / "state"}
     given |= {name.replace("__", "."): value for name, value in settings.items()}
     with assemble(load_settings(None, given), models) as built:

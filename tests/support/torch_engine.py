@@ -20,7 +20,6 @@ _OPERATORS = {
     "Add": torch.add,
     "Cast": lambda x, to: x.to(_TYPES[to]),
     "Div": torch.div,
-    "Erf": torch.erf,
     "Identity": lambda x: x,
     "LayerNormalization": lambda x, gain, bias, epsilon: torch.layer_norm(x, gain.shape, gain, bias, epsilon),
     "MatMul": _product,
@@ -29,6 +28,7 @@ _OPERATORS = {
     "Reshape": lambda x, shape: x.reshape(shape.tolist()),
     "Softmax": lambda x, axis: x.softmax(axis),
     "Split": lambda x, axis, parts: x.chunk(parts, axis),
+    "Tanh": torch.tanh,
     "Transpose": lambda x, perm: x.permute(perm),
 }
 

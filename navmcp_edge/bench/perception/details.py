@@ -30,8 +30,9 @@ def read_things(
         asked: list[tuple[Query, set[str | None]]] = [
             (queries.colour(thing.label), {SHADES.get(word) for word in thing.colour}),
             (queries.material(thing.label), {STUFF.get(word) for word in thing.material}),
-            *([(queries.state(thing.label, thing.state), {thing.state})] if thing.state else []),
         ]
+        if thing.state:
+            asked.append((queries.state(thing.label, thing.state), {thing.state}))
         for query, truths in asked:
             if truths & set(query.options) and (detail := queries.detail_asked(query)):
                 choice = read_detail(classifier, picture, (sighting or thing).box, thing.label, detail)

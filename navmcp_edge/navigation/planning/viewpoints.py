@@ -11,7 +11,7 @@ import numpy as np
 
 from navmcp_edge.core.geometry import Floats, Ints, Mask, Point, Pose, turn_sizes, wrap
 from navmcp_edge.core.profile import RobotProfile
-from navmcp_edge.core.reach import EXAMINED_WIDTH, TOP_M
+from navmcp_edge.core.reach import EXAMINED_WIDTH, STANDS_OUT_M, TOP_M
 from navmcp_edge.mapping.floorplan import Floorplan
 from navmcp_edge.mapping.frontiers import BEYOND_M
 from navmcp_edge.mapping.layout import Layout, directions
@@ -220,4 +220,5 @@ def _lit_high(plan: Floorplan, cells: Ints, ranges_m: Floats) -> Mask:
     solid = plan.layout.solid.take(cells)
     solid[..., -1] = True
     before = np.arange(cells.shape[-1]) <= solid.argmax(axis=-1)[..., None] + 1
-    return np.asarray(before & (ranges_m >= range_for(plan.profile, TOP_M, plan.profile.max_tilt_rad)))
+    nearest_m = STANDS_OUT_M + range_for(plan.profile, TOP_M, plan.profile.max_tilt_rad)
+    return np.asarray(before & (ranges_m >= nearest_m))

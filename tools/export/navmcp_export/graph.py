@@ -95,6 +95,11 @@ class Graph:
         gate = self.op("Add", self.op("Erf", self.op("Div", x, math.sqrt(2))), 1.0)
         return self.op("Mul", self.op("Mul", x, gate), 0.5)
 
+    def tanh_gelu(self, x: str) -> str:
+        cubic = self.op("Add", x, self.op("Mul", self.op("Mul", self.op("Mul", x, x), x), 0.044715))
+        gate = self.op("Add", self.op("Tanh", self.op("Mul", cubic, math.sqrt(2 / math.pi))), 1.0)
+        return self.op("Mul", self.op("Mul", x, gate), 0.5)
+
     def quick_gelu(self, x: str) -> str:
         return self.op("Mul", x, self.op("Sigmoid", self.op("Mul", x, 1.702)))
 

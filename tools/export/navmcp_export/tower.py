@@ -11,8 +11,9 @@ from navmcp_export.checkpoint import Checkpoint, Weights
 from navmcp_export.graph import Graph, Product
 from navmcp_export.progress import steps
 
-_ACTIVATIONS = {"quick_gelu": Graph.quick_gelu, "gelu_pytorch_tanh": Graph.gelu}
-"""GELU is within 0.0005 of its tanh form, and ONNX Runtime has one kernel for it."""
+_ACTIVATIONS = {"quick_gelu": Graph.quick_gelu, "gelu_pytorch_tanh": Graph.tanh_gelu}
+_INT8_ACTIVATIONS = _ACTIVATIONS | {"gelu_pytorch_tanh": Graph.gelu}
+"""ONNX Runtime has one kernel for GELU. It is within 0.0005 of the tanh form, which int8's rounding hides."""
 _GELU_DIP = 0.2
 """More than the activation ever falls below zero, so a token's peak plus this is positive."""
 
@@ -69,7 +70,8 @@ class Tower:
 
     def mlp(self, x: str, layer: str, product: Product = "fp32") -> str:
         graph, name = self.graph, f"{layer}.mlp.fc2"
-        hidden = _ACTIVATIONS[self.activation](graph, self.linear(x, f"{layer}.mlp.fc1", product=product))
+        activate = (_ACTIVATIONS if product == "fp32" else _INT8_ACTIVATIONS)[self.activation]
+        hidden = activate(graph, self.linear(x, f"{layer}.mlp.fc1", product=product))
         if product != "int8":
             return self.linear(hidden, name, product=product)
         # A few tokens come here with huge values, so each gets an 8-bit scale of its own.
