@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from navmcp_edge.core.clearance import blind_m
 from navmcp_edge.core.geometry import Floats, Ints
@@ -58,7 +57,7 @@ def levelled(view: View, profile: RobotProfile) -> View:
     camera = frame.to_body[:3, 3]
     up = np.array([-plane.ahead, -plane.left, 1]) / math.hypot(plane.ahead, plane.left, 1)
     change = np.eye(4)
-    change[:3, :3] = Rotation.from_rotvec(np.cross(up, (0, 0, 1))).as_matrix()
+    change[:3, :3] = cv2.Rodrigues(np.cross(up, (0, 0, 1)))[0]
     change[:3, 3] = (*camera[:2], up @ camera - up[2] * plane.offset_m) - change[:3, :3] @ camera
     return replace(view, to_body=change @ view.to_body, depth=replace(frame, to_body=change @ frame.to_body))
 

@@ -13,7 +13,7 @@ _BRIGHT = 0.4
 _COLOURED = 0.15
 _TEXTURED = 0.15
 _OVER_ROOM, _OVER_WALL = 1.35, 1.15
-_WHOLE = (0.0, 0.0, 1.0, 1.0)
+_WHOLE, _SHADE, _SURROUNDINGS = (0.0, 0.0, 1.0, 1.0), (0.35, 0.1, 0.65, 0.35), (-0.5, -0.5, 1.5, 1.5)
 
 
 def screen_state(picture: Image, box: Box) -> Literal["on", "off"] | None:
@@ -32,19 +32,23 @@ def screen_state(picture: Image, box: Box) -> Literal["on", "off"] | None:
 
 def lamp_state(picture: Image, box: Box) -> Literal["on"] | None:
     """On if its shade outshines the room and the wall behind it. A dark shade may hide a bulb, so it says nothing."""
-    shade, around, whole = (
-        _part(picture, *where).max(axis=1)
-        for where in ((box, (0.35, 0.1, 0.65, 0.35)), (box, (-0.5, -0.5, 1.5, 1.5)), (_WHOLE, _WHOLE))
-    )
-    if not len(shade):
+    shade, around = (_part(picture, box, part).max(axis=1) for part in (_SHADE, _SURROUNDINGS))
+    beyond = np.ones(picture.shape[:2], bool)
+    beyond[_window(picture, box, _WHOLE)] = False
+    room = picture[beyond].max(axis=1) / 255
+    if not len(shade) or not len(room):
         return None
-    rivals = np.percentile(whole, 90), _OVER_ROOM * np.median(whole), _OVER_WALL * np.median(around)
+    rivals = np.percentile(room, 90), _OVER_ROOM * np.median(room), _OVER_WALL * np.median(around)
     return "on" if np.median(shade) > max(rivals) else None
 
 
 def _part(picture: Image, box: Box, shares: Box) -> Floats:
     """The pixels, from 0 to 1, of a part of the box that is given in shares of its sides."""
+    return np.asarray(picture[_window(picture, box, shares)].reshape(-1, 3) / 255)
+
+
+def _window(picture: Image, box: Box, shares: Box) -> tuple[slice, slice]:
     (left, top, right, bottom), (height, width) = box, picture.shape[:2]
     rows = slice(*(max(0, round((top + share * (bottom - top)) * height)) for share in shares[1::2]))
     columns = slice(*(max(0, round((left + share * (right - left)) * width)) for share in shares[::2]))
-    return np.asarray(picture[rows, columns].reshape(-1, 3) / 255)
+    return rows, columns

@@ -31,7 +31,8 @@ def worth_judging(
     if sighting.label in sought:
         return close_look or (is_news and crops < _MOST_CROPS)
     undecided = not crops or objects.status(sighting.instance) == "candidate"
-    return is_news and tells_of_its_room(sighting.label) and undecided and crops < _MOST_FURNITURE_CROPS
+    due = close_look or (is_news and crops < _MOST_FURNITURE_CROPS)
+    return due and undecided and tells_of_its_room(sighting.label)
 
 
 def judge_sightings(

@@ -86,7 +86,8 @@ def test_a_run_from_before_the_classifier_is_finished_and_compared_with_one(navm
         monkeypatch.setattr(runner, "model_hashes", lambda _, own=classifier: {"detector": "aa", "classifier": own})
         episode_file(tmp_path, a={"time_limit_s": 1}, b={"time_limit_s": time_limit_s})
         assert navmcp(*run)[0] == code
-    code, out, _ = navmcp("bench", "compare", tmp_path / "old", tmp_path / "out", "--json", "--plot", tmp_path / "p")
+    plot = ("--plot", tmp_path / "plot.svg")
+    code, out, _ = navmcp("bench", "compare", tmp_path / "old", tmp_path / "out", "--json", *plot)
     assert (code, json.loads(out)["episodes"]) == (0, 1)
 
 

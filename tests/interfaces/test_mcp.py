@@ -40,6 +40,7 @@ def test_a_client_plans_two_missions_in_a_place_that_is_remembered(tmp_path):
 
             shown = (await robot.reply("review_image", keyframe=first["objects"][0]["keyframe"])).content[1]
             assert Image.open(io.BytesIO(base64.b64decode(shown.data))).format == "JPEG"
+            await robot.call("execute_action", action="turn_left", degrees=150)  # Or the next mission sees the bed.
             result = await robot.call("answer", **(await robot.call("analyze_status"))["supported_answer"])
             assert (result["status"], result["choice"], result["planner"]) == ("answered", "yellow", "mcp")
             assert result["uplink_bytes"] > len(shown.data) and result["sim"] == {"collisions": 0}

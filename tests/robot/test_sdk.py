@@ -78,7 +78,7 @@ def test_a_whole_mission_runs_on_the_real_clock(service, tmp_path):
     assert not {"DracoPy", "trimesh"} & set(sys.modules)
     end, collisions = service.truth()
     assert end != start and collisions == 0
-    assert set(service.names()) == {"StandUp", "BalanceStand", "Move", "StopMove"}
+    assert set(service.names()) - {"Euler"} == {"StandUp", "BalanceStand", "Move", "StopMove"}  # It may look up.
     assert "StopMove" in service.names()[-2:]
 
 

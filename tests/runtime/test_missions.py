@@ -5,7 +5,6 @@ import math
 import sqlite3
 from dataclasses import replace
 
-import numpy as np
 import pytest
 
 from navmcp_edge.agent.language.questions import understand
@@ -175,10 +174,10 @@ def test_a_room_whose_furniture_was_only_glimpsed_is_looked_at_again_to_name_it(
 
     class ShortSighted(PaintClassifier):
         def encode(self, image):
-            return super().encode(image) if len(image) > 360 else None  # Only a close look gives so large a crop.
+            return super().encode(image) * (len(image) > 360)  # Only a close look gives so large a crop.
 
         def score(self, embedding, labels):
-            return np.zeros(len(labels)) if embedding is None else super().score(embedding, labels)
+            return super().score(embedding, labels) * embedding.max()
 
     things = [block(3.7, 2, (0.5, 0.6, 0.9), paint("stove")), block(2, 3.9, (0.35, 0.15, 1.0), paint("guitar"))]
     with household(

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from itertools import combinations
 
+from navmcp_edge.core.geometry import wrap
 from navmcp_edge.core.intent import Done
 from navmcp_edge.core.records import Instance
 from navmcp_edge.core.targets import ObjectTarget
@@ -20,6 +22,7 @@ _WORTH_A_LOOK = 0.45
 """A glimpse in a room less promising than this waits until the rest has been searched."""
 _ONCE_ROOM_IS_KNOWN = 1.5
 _CLEAR_VIEW_M = 3.0
+_OTHER_SIDE_RAD = math.radians(30)
 
 
 def find_object(context: BehaviourContext, wanted: ObjectTarget, unless: Unless | None = None) -> Behaviour[Done]:
@@ -162,13 +165,20 @@ def _follow_up(context: BehaviourContext, goal: SearchGoal, lead: Instance) -> B
         return now is None or now.status == "rejected" or math.dist(now.position, lead.position) > 0.6
 
     context.tried.approaches[lead.id] += 1
-    seen_well = lead.status == "confirmed" and not lead.best.cut_off and lead.best.range_m < _CLEAR_VIEW_M
-    if not (context.intent.find_all and seen_well):
+    if not (context.intent.find_all and _seen_well(lead)):
         last_try = context.tried.approaches[lead.id] >= _MAX_APPROACHES
         ending = yield from context.approach(lead, None if last_try else dismissed)
         if ending != "arrived" and not last_try:
             return
     yield from context.inspect(lead, attributes)
+
+
+def _seen_well(instance: Instance) -> bool:
+    """From near by, and from two sides: from one, two things in a row look like one."""
+    x, y = instance.position[:2]
+    bearings = [math.atan2(s.viewpoint.y - y, s.viewpoint.x - x) for s in instance.sightings if not s.cut_off]
+    two_sides = any(abs(wrap(one - other)) >= _OTHER_SIDE_RAD for one, other in combinations(bearings, 2))
+    return two_sides and instance.status == "confirmed" and instance.best.range_m < _CLEAR_VIEW_M
 
 
 def _scope(snapshot: MapSnapshot, wanted: ObjectTarget) -> set[int]:
