@@ -7,7 +7,7 @@ from dataclasses import dataclass
 TOP_M = 1.8
 """Counters, shelves and walls are examined up to here."""
 STANDS_OUT_M = 0.3
-"""A thing on a shelf stands this far before the wall, and so leaves the top of the picture sooner than the wall does."""
+"""A thing on a shelf stands this far before the wall, so it leaves the top of the picture before the wall does."""
 EXAMINED_WIDTH = 0.85
 """The share of a picture's width that counts as examined. A thing at its very edge is half out of it."""
 
