@@ -59,7 +59,7 @@ PRIORS: dict[str, Prior] = {
     "shower": Prior((0.8, 2.4), {"bathroom": 0.5}, flush=True, common=True),
     "desk": Prior((0.8, 2.4), {"office": 0.5}, common=True),
     "office chair": Prior((0.6, 1.4), {"office": 0.7}, common=True),
-    "monitor": Prior((0.3, 0.9), {"office": 0.4}, raised=True, flush=True, common=True, shines="screen"),
+    "monitor": Prior((0.3, 0.8), {"office": 0.4}, raised=True, flush=True, common=True, shines="screen"),
     "bookshelf": Prior((0.7, 2.8), {"office": 0.5, "living room": 0.2}, flush=True, common=True),
     "washing machine": Prior((0.5, 1.2), {"laundry room": 1.0}, flush=True, common=True),
     "laundry basket": Prior((0.3, 0.9), {"laundry room": 0.3}, common=True),

@@ -9,7 +9,9 @@ import numpy as np
 from scipy.special import softmax
 
 from navmcp_edge.core.geometry import Floats
+from navmcp_edge.core.household import PRIORS
 from navmcp_edge.core.ports import Classifier
+from navmcp_edge.core.records import Sighting
 from navmcp_edge.core.sensing import Box, Image
 from navmcp_edge.core.vocabulary import BACKGROUND, OBJECTS
 
@@ -18,6 +20,8 @@ _LEAST_CROP = 0.2
 """As a share of the picture's height. A tighter crop has too few pixels to read."""
 _MOST_LOG_ODDS = 6.0
 """A softmax over words is overconfident, and one crop must not outweigh any number of others."""
+_WRONG_SIZE_LOG_ODDS = 2.0
+"""Against a rival that is smaller than depth shows, since a crop has no scale. Depth errs too, so it is no veto."""
 
 
 def crop(picture: Image, box: Box) -> Image:
@@ -32,10 +36,12 @@ def crop(picture: Image, box: Box) -> Image:
     return picture[spans[0], spans[1]]
 
 
-def log_odds(classifier: Classifier, embedding: Floats, label: str) -> float:
-    """That a crop shows `label` rather than the likeliest other thing in the vocabulary."""
-    own, *rivals = classifier.score(embedding, (label, *_rivals(label))).tolist()
-    return float(np.clip(own - max(rivals), -_MOST_LOG_ODDS, _MOST_LOG_ODDS))
+def log_odds(classifier: Classifier, embedding: Floats, sighting: Sighting) -> float:
+    """That a sighting's crop shows its label rather than the likeliest other thing in the vocabulary."""
+    rivals, longest_m = _rivals(sighting.label), max(sighting.width_m, sighting.height_m)
+    too_large = np.array([word in PRIORS and longest_m > PRIORS[word].size_m[1] for word in rivals])
+    scores = classifier.score(embedding, (sighting.label, *rivals))
+    return float(np.clip(scores[0] - max(scores[1:] - _WRONG_SIZE_LOG_ODDS * too_large), -_MOST_LOG_ODDS, _MOST_LOG_ODDS))
 
 
 def room_votes(classifier: Classifier, embedding: Floats, names: Sequence[str]) -> dict[str, float]:

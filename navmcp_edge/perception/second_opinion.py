@@ -46,15 +46,14 @@ def judge_sightings(
         if wanted and embedding is None and len(encoded) < _MOST_CROPS_A_VIEW:
             encoded.append((sighting.box, embedding := classifier.encode(crop(picture, sighting.box))))
         if wanted and embedding is not None:
-            sighting = replace(
-                sighting, opinion=opinion(classifier, embedding, sighting.label, relief(sighting, cloud))
-            )
+            sighting = replace(sighting, opinion=opinion(classifier, embedding, sighting, relief(sighting, cloud)))
         judged.append(sighting)
     return tuple(judged)
 
 
-def opinion(classifier: Classifier, embedding: Floats, label: str, shape: Relief = "solid") -> Opinion:
-    odds, prior = log_odds(classifier, embedding, label), PRIORS.get(label)
+def opinion(classifier: Classifier, embedding: Floats, sighting: Sighting, shape: Relief = "solid") -> Opinion:
+    label = sighting.label
+    odds, prior = log_odds(classifier, embedding, sighting), PRIORS.get(label)
     if odds <= classifier.thresholds["disagree"]:
         return "disagrees"
     if shape != "solid" and prior and not prior.flush:

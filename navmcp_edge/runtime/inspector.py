@@ -43,4 +43,4 @@ class Inspector:
 
     def _judge(self, picture: Image, sighting: Sighting) -> Opinion:
         classifier = self._parts.classifier
-        return opinion(classifier, classifier.encode(crop(picture, sighting.box)), sighting.label)
+        return opinion(classifier, classifier.encode(crop(picture, sighting.box)), sighting)

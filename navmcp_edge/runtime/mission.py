@@ -10,7 +10,6 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar
 
-from navmcp_edge.agent.causes import obstruction
 from navmcp_edge.agent.evidence import Evidence
 from navmcp_edge.agent.findings import labels_asked, searched_places
 from navmcp_edge.agent.planners import rules
@@ -161,10 +160,9 @@ class Mission:
         if answer and answer.supported and status == "unknown":
             status, reason, planner = "answered", "evidence_found", rules.NAME
         elif why:
-            guess = verdict(evidence).choice if status == "unknown" else None
-            if cause := status == "unknown" and obstruction(evidence):
-                why = f"{cause}, and {why}"
-            answer = Answer(unknown(evidence, why).text, guess, answer.citations if answer else (), supported=False)
+            best = verdict(evidence) if status == "unknown" else None
+            text = f"{best.text} Then {why}." if best and best.unknown else unknown(evidence, why).text
+            answer = Answer(text, best.choice if best else None, answer.citations if answer else (), supported=False)
         assert answer is not None
         result = Result(
             evidence.mission,

@@ -103,6 +103,8 @@ def test_the_time_limit_holds_and_gives_a_guess(tmp_path):
         assert rests(home)
     assert (result.status, result.reason) == ("unknown", "time_limit")
     assert result.duration_s <= 6
+    assert result.answer.text.startswith("I don't know: I found no guitar in the living room, but ")
+    assert result.answer.text.endswith("Then time ran out.")
     assert result.answer.choice in ("yes", "no")
 
 

@@ -42,7 +42,7 @@ def _confirmation(views: Sequence[Examined], classifier: CachedClassifier) -> Co
     counts = Counter(dict.fromkeys((f"{t}{o}" for t in ("true", "false") for o in ("", "_agreed", "_rejected")), 0))
     for detection in (detection for view in views for detection in view.detections):
         if detection.embedding is not None:
-            said = opinion(classifier, detection.embedding, detection.sighting.label, detection.shape)
+            said = opinion(classifier, detection.embedding, detection.sighting, detection.shape)
             truth = "true" if detection.true else "false"
             counts[truth] += 1
             counts[f"{truth}_agreed"] += said == "agrees"

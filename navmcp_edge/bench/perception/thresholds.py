@@ -36,7 +36,7 @@ _LEAST_SAMPLES = 10
 def samples_of(examined: Examined, classifier: Classifier) -> dict[str, list[tuple[float, bool]]]:
     """For each threshold, the values that it would be compared with, and whether each is of something true."""
     judged = [d for d in examined.detections if d.embedding is not None]
-    crops = [(log_odds(classifier, d.embedding, d.sighting.label), d.true) for d in judged if d.embedding is not None]
+    crops = [(log_odds(classifier, d.embedding, d.sighting), d.true) for d in judged if d.embedding is not None]
     rooms = []
     if view := examined.room_view:
         name = max(view.sureness, key=view.sureness.__getitem__)
