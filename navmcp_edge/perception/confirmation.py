@@ -41,7 +41,8 @@ def log_odds(classifier: Classifier, embedding: Floats, sighting: Sighting) -> f
     rivals, longest_m = _rivals(sighting.label), max(sighting.width_m, sighting.height_m)
     too_large = np.array([word in PRIORS and longest_m > PRIORS[word].size_m[1] for word in rivals])
     scores = classifier.score(embedding, (sighting.label, *rivals))
-    return float(np.clip(scores[0] - max(scores[1:] - _WRONG_SIZE_LOG_ODDS * too_large), -_MOST_LOG_ODDS, _MOST_LOG_ODDS))
+    best_rival = max(scores[1:] - _WRONG_SIZE_LOG_ODDS * too_large)
+    return float(np.clip(scores[0] - best_rival, -_MOST_LOG_ODDS, _MOST_LOG_ODDS))
 
 
 def room_votes(classifier: Classifier, embedding: Floats, names: Sequence[str]) -> dict[str, float]:
