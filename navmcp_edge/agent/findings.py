@@ -90,7 +90,8 @@ class Findings:
         self._instances = list(evidence.instances.values())
         self.found = sorted(wanted.among(self._instances), key=lambda i: (not i.inspected, -i.best.score))
         """The confirmed objects that fit the description, surest first."""
-        self.scope = wanted.scope(self._instances, [p for p in evidence.places if p.area_m2 >= _NOOK_M2])
+        self._places = [place for place in evidence.places if place.area_m2 >= _NOOK_M2]
+        self.scope = wanted.scope(self._instances, self._places)
 
     @property
     def counted(self) -> list[Instance]:
@@ -107,11 +108,11 @@ class Findings:
         """Why it cannot be said that those found are all that there are; None if it can."""
         wanted = self.wanted
         if not self.scope:
-            if wanted.near and not wanted.near.among(self._instances):
-                return f"no {wanted.near.name} has been found yet"
-            return (
-                f"no room has been identified as the {wanted.rooms[0]} yet" if wanted.rooms else "nothing is mapped yet"
-            )
+            if wanted.rooms and not any(wanted.fits_room(place.names) for place in self._places):
+                return f"no room has been identified as the {wanted.rooms[0]} yet"
+            if wanted.near:
+                return f"no {wanted.near.name} has been found {'there ' if wanted.rooms else ''}yet"
+            return "nothing is mapped yet"
         # Rooms mapped before a restart cannot be told from those mapped after it, so one epoch must do it all.
         epochs = [[place for place in self.scope if place.epoch == epoch] for epoch in {p.epoch: 0 for p in self.scope}]
         if counted := self.counted:

@@ -49,7 +49,8 @@ def verdict(evidence: Evidence) -> GiveAnswer:
 
 def unknown(evidence: Evidence, why: str, guess: str | None = None, cited: Sequence[str] = ()) -> GiveAnswer:
     places = ", ".join(f"{place.name} ({place.coverage:.0%})" for place in searched_places(evidence)[:20])
-    text = f"I don't know: {why[:800]}. " + (f"I looked in: {places}." if places else "I have searched no room.")
+    looked = f" I looked in: {places}." if places else "" if cited else " I have searched no room."
+    text = f"I don't know: {why[:800]}.{looked}"
     guess = guess or next(iter(queries.real_choices(evidence.question)), None)
     return GiveAnswer(text=text, choice=guess, citations=list(cited), unknown=True)
 
@@ -71,7 +72,8 @@ def _not_found(evidence: Evidence, findings: Findings) -> GiveAnswer:
     place = f" by the {wanted.near.name}{place}" if wanted.near else place
     absent = _choose(question, lambda said: said.absent)
     if gap := findings.gap:
-        elsewhere = describe(wanted.name).among(list(evidence.instances.values()))
+        seen = describe(wanted.name).among(list(evidence.instances.values()))
+        elsewhere = sorted(seen, key=lambda instance: not wanted.fits_room(instance.places))
         if elsewhere and not findings.scope:
             why = f"I saw {_article(wanted.name)}{_where(elsewhere[0], wanted)}, but {with_cause(evidence, gap)}"
             return unknown(evidence, why, _choose(question, lambda said: bool(said.yes)), _views(elsewhere[0]))

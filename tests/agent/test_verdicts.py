@@ -195,3 +195,8 @@ def test_any_door_picks_out_the_lamp_by_the_front_door_but_does_not_prove_that_t
 
     assert landmark("What colour is the lamp by the front door?") == "door"
     assert landmark("Is there a lamp by the front door?") == "front door"
+
+
+def test_a_landmark_missing_from_a_known_room_is_named_as_the_cause():
+    case = Case("Is there a stool by the table in the kitchen?", room="kitchen").put("stool").put("table", 9, room=0)
+    assert "I saw a stool in the kitchen, but no table has been found there yet" in verdict(case.evidence).text
