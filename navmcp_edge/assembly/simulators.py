@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from typing import Protocol
@@ -60,6 +61,7 @@ def _built_in(settings: Settings, clock: Callable[[], float]) -> Simulator:
     if sim.scene:
         start = Pose(*sim.start or ())
         scene = open_scene(sim.scene, sim, start.xy)
+        gc.collect()  # Cycles hold the file's decoded textures and any earlier scene: hundreds of MB for a scan.
     else:
         home = builtin_home()
         scene, start = home.scene, Pose(*sim.start) if sim.start else home.start
