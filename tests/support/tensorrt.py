@@ -25,7 +25,7 @@ _NUMBERS = _FLOATS | {TensorProto.INT32, TensorProto.INT64}
 OPSETS = range(9, 21)
 OPERATORS = {
     **dict.fromkeys(["Elu", "Erf", "LayerNormalization", "MatMul", "Sigmoid", "Softmax"], _FLOATS),
-    **dict.fromkeys(["Cos", "Pow", "Sin", "Sqrt"], _FLOATS),
+    **dict.fromkeys(["Cos", "Pow", "Sin", "Sqrt", "Tanh"], _FLOATS),
     **dict.fromkeys(["Add", "Div", "Mul", "Range", "ReduceL2", "ReduceMean", "ReduceSum", "Where"], _NUMBERS),
     **dict.fromkeys(["Shape", "Squeeze", "Unsqueeze"], _NUMBERS),
     "Greater": {TensorProto.BOOL},
