@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from typing import Protocol
 
-from navmcp_edge.core.errors import BadInput
+from navmcp_edge.core.errors import BadInput, NavmcpError
 from navmcp_edge.core.geometry import Pose
 from navmcp_edge.core.ports import Robot
 from navmcp_edge.core.settings import Settings
@@ -46,7 +46,7 @@ def open_simulator(settings: Settings, clock: Callable[[], float]) -> Iterator[S
     try:
         simulator = (_habitat if settings.habitat.socket else _built_in)(settings, clock)
     except ModuleNotFoundError as error:
-        raise BadInput(f"The simulator needs {error.name}. Install navmcp-edge with its `sim` extra.") from None
+        raise NavmcpError(f"The simulator needs {error.name}. Run: pip install 'navmcp-edge[sim]'") from None
     with closing(simulator):
         yield simulator
 
