@@ -136,7 +136,8 @@ class Findings:
         for instance in self._instances:
             inside = (instance.epoch, instance.room) in rooms
             elsewhere = instance.status == "confirmed" and self.wanted.might_be(instance) and instance not in self.found
-            if elsewhere and (instance.room is None or self._vaguely_placed or (inside and not instance.places)):
+            in_another_part = inside and not (instance.places and self.wanted.fits_room(instance.places))
+            if elsewhere and (instance.room is None or self._vaguely_placed or in_another_part):
                 return f"a {instance.label} was seen in {instance.best.keyframe}, in a room that may be the one meant"
             settled = instance.status == "confirmed" and set(self.wanted.attributes) <= instance.traits.keys()
             if inside and self.wanted.unsettled(instance) and not settled:

@@ -70,11 +70,15 @@ def keystone(contents: Iterable[Instance]) -> Instance | None:
 
 def zone_seeds(instances: Iterable[Instance]) -> list[tuple[Point, str]]:
     """The main pieces of furniture, each with the kind of room that it makes round itself."""
-    seeds = []
-    for instance in (instance for instance in instances if _belief(instance) == 1):
-        rooms = _rooms_of(instance.label)
-        seeds += [(instance.position[:2], kind) for kind, weight in rooms.items() if weight >= _MAIN_PIECE]
-    return seeds
+    return [(piece.position[:2], kind) for piece in _main_pieces(instances) for kind in _kinds_made_by(piece)]
+
+
+def _main_pieces(instances: Iterable[Instance]) -> list[Instance]:
+    return [instance for instance in instances if _kinds_made_by(instance) and _belief(instance) == 1]
+
+
+def _kinds_made_by(instance: Instance) -> list[str]:
+    return [kind for kind, weight in _rooms_of(instance.label).items() if weight >= _MAIN_PIECE]
 
 
 def room_names(votes: Votes, *, corridor: bool = False) -> tuple[str, ...]:
@@ -91,7 +95,13 @@ def room_names(votes: Votes, *, corridor: bool = False) -> tuple[str, ...]:
 def names_at(
     point: Point, names: tuple[str, ...], contents: Sequence[Instance], views: Sequence[RoomView], area_m2: float
 ) -> tuple[str, ...]:
-    """Those of a room's names that hold at one spot. The far end of an open plan may have none."""
+    """Those of a room's names that hold at one spot. The far end of an open plan may have none.
+
+    In a room of several kinds, they are the kinds that the nearest main piece of furniture belongs in.
+    """
+    if sum(name in ROOM_KINDS for name in names) > 1 and (pieces := _main_pieces(contents)):
+        nearest = min(pieces, key=lambda piece: math.dist(point, piece.position[:2]))
+        names = tuple(name for name in names if name not in ROOM_KINDS or name in _rooms_of(nearest.label))
     if names in ((), (HALLWAY,)) or area_m2 < OPEN_PLAN_M2:
         return names
     near = [instance for instance in contents if math.dist(point, instance.position[:2]) < _ZONE_M]

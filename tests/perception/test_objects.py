@@ -167,6 +167,16 @@ def test_the_far_end_of_an_open_plan_is_not_the_kitchen_for_want_of_a_sofa():
     assert [names_at((x, 1), ("kitchen",), contents, (), 50) for x in (1, 8)] == [(), ("kitchen",)]
 
 
+def test_in_a_small_room_of_two_kinds_a_spot_by_the_sofa_is_not_in_the_kitchen():
+    contents, names = furnished(("sofa", 1, 3), ("stove", 5, 3)), ("living room", "kitchen")
+    assert [names_at((x, 1), names, contents, (), 25) for x in (2, 4)] == [("living room",), ("kitchen",)]
+
+
+def test_a_spot_by_the_table_of_an_eat_in_kitchen_has_both_names():
+    contents, names = furnished(("dining table", 1, 3), ("stove", 5, 3)), ("kitchen", "dining room")
+    assert names_at((2, 1), names, contents, (), 25) == names
+
+
 @pytest.mark.parametrize(("opinion", "status"), [("agrees", "confirmed"), ("disagrees", "rejected")])
 def test_a_sought_thing_that_is_mostly_taken_for_furniture_is_left_to_the_classifier(opinion, status):
     tour = Tour()
