@@ -141,6 +141,12 @@ def test_a_bedroom_is_not_the_kitchen_but_may_be_in_the_basement(room, conclusio
     assert case.concludes() == conclusion
 
 
+def test_a_thing_in_another_part_of_the_room_gives_neither_yes_nor_no():
+    case = Case("Is there a guitar in the kitchen?", ["yes", "no"], "kitchen").put("guitar")
+    case.evidence.instances[1] = replace(case.evidence.instances[1], places=("living room",))
+    assert case.concludes() is None
+
+
 def test_one_lamp_settles_any_but_not_none():
     case = Case("Did I leave any lamps on?").put("lamp")
     assert case.offer("Yes.", reply="on")
