@@ -49,14 +49,14 @@ def scan_depth(frame: DepthFrame, profile: RobotProfile) -> Scan:
 
     sunken = height < -doubt
     eye_m = float(camera[2] - plane.height_m(camera[0], camera[1]))
+    # The foot of a wall is as low as the floor, but stairs may go down beneath it, and noise scatters it to both sides.
+    level &= ~_at(nearest_m, depth)
     drops, columns = _drops(frame, points, sunken, level, eye_m - floor_m, floor_depth_m)
     drop_m = drops[:, 0] - camera[0]
     placed = drop_m <= FLOOR_RANGE_M
     np.minimum.at(nearest_m, columns, drop_m)
 
-    # The foot of a wall is as low as the floor, and noise would scatter it to both sides of the wall.
-    at_foot = np.abs(depth - nearest_m) < _thickness_m(np.minimum(nearest_m, MAX_RANGE_M))
-    floor = level & (depth <= FLOOR_RANGE_M) & ~at_foot
+    floor = level & (depth <= FLOOR_RANGE_M) & ~_at(nearest_m, depth)
     flown_m = np.minimum(np.where(low, depth, 0).max(axis=0), np.minimum(nearest_m, MAX_RANGE_M))
 
     to_odometry = frame.pose.matrix()
@@ -110,6 +110,11 @@ def _paired(pixels: Mask, depth: Floats) -> Mask:
             kept[one] |= pair
             kept[next_one] |= pair
     return kept
+
+
+def _at(surface_m: Floats, depth: Floats) -> Mask:
+    """The pixels as deep as their column's surface."""
+    return np.abs(depth - surface_m) < _thickness_m(np.minimum(surface_m, MAX_RANGE_M))
 
 
 def _thickness_m(depth_m: Floats) -> Floats:

@@ -56,6 +56,12 @@ def test_a_step_down_is_a_drop_from_its_edge():
     assert ahead(scan.floor)[:, 0].max() < 2.05
 
 
+def test_a_well_that_goes_on_beneath_a_wall_is_no_reflection():
+    tread, wall = box((2.5, 0, -0.3), (9, 4, -0.17), GREY), box((2.85, 0, 0), (2.95, 4, 2.5), GREY)
+    scan = scan_of(platform(2.5, extras=[tread, wall]))
+    assert ahead(scan.drops)[:, 0].min() == pytest.approx(1.5, abs=0.1)
+
+
 @pytest.mark.parametrize("pitch_rad", [-0.017, 0.017])
 def test_a_degree_of_pitch_error_invents_nothing(pitch_rad):
     frame = depth_frame(platform(12, 12), Pose(1, 6, 0))
