@@ -104,7 +104,9 @@ class LocalCostmap:
     def _keep_track(self, pose: Pose, age_m: float) -> None:
         """Floor right beside the body stays known, so that it can turn where it stands and leave the way it came."""
         beside = self._distances(pose.xy) <= ARMING_DISC_M + CELL_M
-        beside &= self._floor_until_m > age_m
+        beside &= np.isfinite(self._floor_until_m)
+        # Floor can expire as the body comes onto it, and every way off such a hole would lead deeper into it.
+        beside[beside] = (self._floor_until_m[beside] > age_m) | self._covers(pose, self._centres(*np.nonzero(beside)))
         self._floor_until_m[beside] = age_m + MEMORY_M
         backed = self._trail.visit(pose, self._centres(*np.nonzero(beside & (self._misses_left == 0))))
         behind = self._cells(self._trail.last_metre(pose))[0]
@@ -120,9 +122,13 @@ class LocalCostmap:
         missed = sight.would_show(centres, height_m, CELL_M) & (
             floor[rows, columns] | (sight.passes_over(centres) & (height_m > 0))
         )
+        self._misses_left[rows, columns] -= missed | self._covers(pose, centres)
+
+    def _covers(self, pose: Pose, centres: Floats) -> Mask:
+        """Which of these cells lie wholly under the body."""
         local = (centres - pose.xy) @ pose.matrix()[:2, :2]
-        covered = (np.abs(local) < np.array([self._profile.length_m, self._profile.width_m]) / 2 - CELL_M).all(axis=1)
-        self._misses_left[rows, columns] -= missed | covered
+        inner_m = np.array([self._profile.length_m, self._profile.width_m]) / 2 - CELL_M
+        return np.asarray((np.abs(local) < inner_m).all(axis=1))
 
     def _clearance(self, age_m: float) -> Clearance:
         # An obstacle too old to place is still not clear, and must not be bridged as a hole in the floor.

@@ -64,6 +64,12 @@ def test_knowledge_expires_by_distance_and_never_by_time(around):
     assert [kind(around, 1.5), kind(around, 2)] == ["unknown", "unknown"]
 
 
+def test_floor_under_the_body_is_clear_though_it_has_expired_and_floor_before_the_nose_is_not(around):
+    see(around, floor=AHEAD)
+    see(around, pose=Pose(1.7, 0), age_m=MEMORY_M + 0.1)
+    assert [kind(around, x) for x in (1.7, 1.9, 2.05)] == ["clear", "clear", "unknown"]
+
+
 def test_the_track_behind_outlasts_the_floor_beside_it(around):
     see(around, floor=AHEAD)
     see(around, pose=Pose(1.7, 0), age_m=2.0)
