@@ -50,13 +50,13 @@ def scan_depth(frame: DepthFrame, profile: RobotProfile) -> Scan:
     sunken = height < -doubt
     eye_m = float(camera[2] - plane.height_m(camera[0], camera[1]))
     # The foot of a wall is as low as the floor, but stairs may go down beneath it, and noise scatters it to both sides.
-    level &= ~_at(nearest_m, depth)
+    level &= ~_on_surface(nearest_m, depth)
     drops, columns = _drops(frame, points, sunken, level, eye_m - floor_m, floor_depth_m)
     drop_m = drops[:, 0] - camera[0]
     placed = drop_m <= FLOOR_RANGE_M
     np.minimum.at(nearest_m, columns, drop_m)
 
-    floor = level & (depth <= FLOOR_RANGE_M) & ~_at(nearest_m, depth)
+    floor = level & (depth <= FLOOR_RANGE_M) & ~_on_surface(nearest_m, depth)
     flown_m = np.minimum(np.where(low, depth, 0).max(axis=0), np.minimum(nearest_m, MAX_RANGE_M))
 
     to_odometry = frame.pose.matrix()
@@ -112,7 +112,7 @@ def _paired(pixels: Mask, depth: Floats) -> Mask:
     return kept
 
 
-def _at(surface_m: Floats, depth: Floats) -> Mask:
+def _on_surface(surface_m: Floats, depth: Floats) -> Mask:
     """The pixels as deep as their column's surface."""
     return np.abs(depth - surface_m) < _thickness_m(np.minimum(surface_m, MAX_RANGE_M))
 
