@@ -11,8 +11,9 @@ import re
 from collections.abc import Iterable, Sequence
 from itertools import islice
 
+from navmcp_edge.agent.descriptions import labels_asked
+from navmcp_edge.agent.evaluator.coverage import searched_places
 from navmcp_edge.agent.evidence import Evidence
-from navmcp_edge.agent.findings import labels_of, searched_places, subject_of
 from navmcp_edge.agent.journeys import mention, place_summary, sign_summary
 from navmcp_edge.core.records import Json, Turn
 
@@ -74,8 +75,7 @@ def digest(evidence: Evidence, max_tokens: int, max_turns: int) -> str:
 
 def _parts(evidence: Evidence) -> list[tuple[str, list[str], int]]:
     """Each part's title, its lines with the most useful first, and how many the ledger has."""
-    wanted = subject_of(evidence.question)
-    labels = labels_of(wanted) if wanted else []
+    labels = labels_asked(evidence)
     objects = [
         instance
         for instance in evidence.instances.values()

@@ -11,6 +11,7 @@ from navmcp_edge.core.records import Instance, Keyframe, Note, Place, Reading, S
 from navmcp_edge.core.result import Brief
 from navmcp_edge.core.sensing import Box, Image
 from navmcp_edge.core.storage import Ledger, Recalled, Shot
+from navmcp_edge.core.targets import Kinship
 from navmcp_edge.core.text_detection import TextDetection
 from navmcp_edge.core.text_query import NEAREST_SETTLED
 from navmcp_edge.perception.text.signs import Sign, gather
@@ -42,6 +43,8 @@ class Evidence:
         """Each with the turn that raised it."""
         self.shown: set[str] = set()
         """Keyframes whose picture the planner has been given."""
+        self.kinships: dict[str, Kinship] = {}
+        """Of the names asked for that are not in the vocabulary."""
 
     def restore(self, recalled: Recalled) -> None:
         """Take up what an earlier process committed. Its positions keep their own epoch."""

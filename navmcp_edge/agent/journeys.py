@@ -5,13 +5,12 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Sequence
 
-from navmcp_edge.agent import queries
+from navmcp_edge.agent import visual_questions
 from navmcp_edge.agent.causes import OBSTRUCTION
 from navmcp_edge.agent.evidence import Evidence
 from navmcp_edge.core.geometry import wrap
 from navmcp_edge.core.intent import Exit, Intent, Trip
-from navmcp_edge.core.records import Instance, Json, Place, Sighting
-from navmcp_edge.core.targets import THIS_ROOM
+from navmcp_edge.core.records import THIS_ROOM, Instance, Json, Place, Sighting
 from navmcp_edge.perception.text.signs import Sign
 
 _MAX_MENTIONS = 12
@@ -88,7 +87,7 @@ def captions(evidence: Evidence, keyframes: Iterable[str]) -> list[str]:
         f"{keyframe}: {reading.reply}"
         for keyframe in keyframes
         for reading in evidence.readings.get(keyframe, ())
-        if reading.query == queries.CAPTION.text
+        if reading.query == visual_questions.CAPTION.text
     ]
 
 

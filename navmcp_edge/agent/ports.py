@@ -7,7 +7,7 @@ from typing import Protocol
 
 from navmcp_edge.agent.evidence import Evidence
 from navmcp_edge.core.intent import Exit, Intent, Trip
-from navmcp_edge.core.perception import Query
+from navmcp_edge.core.perception import VisualQuestion
 from navmcp_edge.core.records import Keyframe, Reading, Sighting, ToolCall
 
 
@@ -17,12 +17,15 @@ class RobotActions(Protocol):
     async def seek(self, labels: Sequence[str]) -> None:
         """Have the detector look for these too from now on, and in the views that it has kept."""
 
+    async def relate(self, names: Sequence[str]) -> None:
+        """Put in the evidence what those of these names that are outside the vocabulary may stand for."""
+
     async def travel(self, intent: Intent) -> Trip: ...
 
     async def look(self, *, still: bool = False) -> Keyframe:
         """Examine the view straight ahead."""
 
-    async def read(self, keyframe: str, queries: Sequence[Query], of: Sighting | None = None) -> list[Reading]:
+    async def read(self, keyframe: str, queries: Sequence[VisualQuestion], of: Sighting | None = None) -> list[Reading]:
         """Put questions to the summarizer about a keyframe, or about a padded crop of one object in it."""
 
     async def outline(self, sighting: Sighting) -> list[tuple[float, float]]:

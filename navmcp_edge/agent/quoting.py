@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from navmcp_edge.agent import queries
+from navmcp_edge.agent import visual_questions
 from navmcp_edge.agent.evidence import Evidence
 from navmcp_edge.agent.gate.text import fits, views_of
 from navmcp_edge.agent.text_answers import TextAnswer, Unread, text_answers, whereabouts
@@ -20,7 +20,9 @@ def quote(evidence: Evidence, text_query: TextQuery) -> GiveAnswer:
     if text_query.claim and text_query.asks == "wording":
         supported.sort(key=lambda one: not says(one.sign.agreed_text, text_query.claim or ""))
     for one in supported:
-        chosen = [choice for choice in queries.real_choices(question) if fits(evidence, text_query, one, choice)]
+        chosen = [
+            choice for choice in visual_questions.real_choices(question) if fits(evidence, text_query, one, choice)
+        ]
         # Of "Luna" and "Luna Park", both on the sign, the longer says more.
         chosen = [c for c in chosen if not any(other != c and says(other, c) for other in chosen)] or chosen
         if len(chosen) == 1 or not question.choices:

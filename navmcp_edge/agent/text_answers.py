@@ -8,7 +8,8 @@ from dataclasses import dataclass, replace
 
 from navmcp_edge.agent.evidence import Evidence
 from navmcp_edge.agent.text_targets import text_target_of
-from navmcp_edge.core.targets import THIS_ROOM, TextTarget
+from navmcp_edge.core.records import THIS_ROOM
+from navmcp_edge.core.targets import TextTarget
 from navmcp_edge.core.text_query import DOOR_SIGN, SIGN, TextQuery
 from navmcp_edge.perception.text.codes import codes_on
 from navmcp_edge.perception.text.matching import (

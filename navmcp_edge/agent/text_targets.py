@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from navmcp_edge.agent.findings import describe
+from navmcp_edge.agent.descriptions import describe
 from navmcp_edge.agent.language.names import describe_object, is_kind_of, object_name, room_name
 from navmcp_edge.agent.language.premises import is_shop, shop_in, signed_room
 from navmcp_edge.agent.language.text_queries import DISPLAYS, NOTICES
 from navmcp_edge.agent.language.words import tokens
-from navmcp_edge.core.targets import THIS_ROOM, TextTarget
+from navmcp_edge.core.records import THIS_ROOM
+from navmcp_edge.core.targets import TextTarget
 from navmcp_edge.core.text_query import DOOR_SIGN, TextQuery
 from navmcp_edge.perception.text.place_names import OPPOSED_NOTICES, known_by_sign
 

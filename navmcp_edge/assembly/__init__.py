@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, Literal
 
+from navmcp_edge.agent.language.tagging import plural, singular
 from navmcp_edge.agent.ports import PlannerMaker
 from navmcp_edge.assembly.models import Models, load_models
 from navmcp_edge.assembly.planners import planner_maker
@@ -100,6 +101,7 @@ def assemble(settings: Settings, models: Callable[[Settings], Models] = load_mod
         stack.callback(lanes.close)
         planner = planner_maker(settings, lanes)
         loaded = models(settings)
+        plural(singular("chairs"))  # The dictionaries take half a second to load, which must not hold up control.
         name = settings.mission.executor
         executor = partial(SemanticExecutor, settings.robot, strategy=name if name in _BASELINES else "semantic")
         parts = Parts(

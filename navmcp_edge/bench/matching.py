@@ -27,8 +27,9 @@ def says(answer: str, expected: str, question: Question) -> bool:
             return all(_has(said, code) for code in codes) and not _rivals(said, codes, asked)
     truth, claim = vars(meaning(expected, question)), vars(meaning(answer, question))
     fields = [name for name in _fields(question, wanted) if truth[name] is not None]
-    if "count" in fields and claim["count"] is not None and (truth["count_at_least"] or claim["count_at_least"]):
-        return bool(truth["count_at_least"] and claim["count"] >= truth["count"])
+    if "count" in fields and claim["count"] is not None:
+        (least, most), (said_least, said_most) = truth["count"], claim["count"]
+        return bool(least <= said_least and (most is None or (said_most is not None and said_most <= most)))
     if fields and all(claim[name] is not None for name in fields):
         return all(claim[name] == truth[name] for name in fields)
     if wanted in (["yes"], ["no"]):  # The "no" of "no idea" settles nothing.

@@ -29,7 +29,7 @@ class TextLine:
 
 
 @dataclass(frozen=True, slots=True)
-class Query:
+class VisualQuestion:
     """One question about a picture. With options the model weighs them; without, it writes a short reply."""
 
     text: str

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Literal, Protocol, TypeVar
 
 from navmcp_edge.core.geometry import Floats, Twist
-from navmcp_edge.core.perception import Patches, Query, Reply, TextLine
+from navmcp_edge.core.perception import Patches, Reply, TextLine, VisualQuestion
 from navmcp_edge.core.profile import RobotProfile
 from navmcp_edge.core.sensing import DepthFrame, Image, RobotState, View
 
@@ -99,11 +99,14 @@ class Classifier(Protocol):
     def score(self, embedding: Floats, labels: Sequence[str]) -> Floats:
         """A logit for each label, fit for a softmax. Labels are bare noun phrases."""
 
+    def embed(self, phrases: Sequence[str]) -> Floats:
+        """A row for each, to compare their meanings by."""
+
 
 class Summarizer(Protocol):
     """A vision-language model that reads pictures."""
 
-    def read(self, image: Image, queries: Sequence[Query]) -> list[Reply]:
+    def read(self, image: Image, queries: Sequence[VisualQuestion]) -> list[Reply]:
         """Encode the picture once and answer every query from that."""
 
     def interrupt(self) -> None:

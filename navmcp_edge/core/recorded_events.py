@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from navmcp_edge.core.geometry import STILL, Pose, Twist
 from navmcp_edge.core.marks import NamedPlace
-from navmcp_edge.core.perception import Query
+from navmcp_edge.core.perception import VisualQuestion
 from navmcp_edge.core.records import Json, Position, Sighting
 from navmcp_edge.core.sensing import DepthFrame, RobotState, View
 
@@ -146,7 +146,7 @@ class Asked(RecordedEvent):
     """The summarizer was asked about a keyframe, or about one object in it."""
 
     keyframe: str
-    queries: tuple[Query, ...]
+    queries: tuple[VisualQuestion, ...]
     of: Sighting | None
 
 

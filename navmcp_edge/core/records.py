@@ -18,6 +18,8 @@ COVERED = 0.85
 """The share of a place that must have been examined before anything is said to be absent from it."""
 
 UNNAMED = "unidentified room"
+THIS_ROOM = "this room"
+"""Among the names of a room: it is the one in which the mission began."""
 VISIT_M = 30.0
 """Sightings further apart than this, in distance walked, belong to different visits: odometry drifts between them."""
 
@@ -49,6 +51,8 @@ class Sighting:
     instance: int = 0
     opinion: Opinion | None = None
     """None if its crop was not shown to the classifier."""
+    span_m: float | None = field(default=None, compare=False)
+    """Its width along its own face, where depth shows how that is turned. `width_m` is across the view."""
 
     @property
     def range_m(self) -> float:
@@ -140,7 +144,7 @@ class Place:
 
     @property
     def name(self) -> str:
-        return self.names[0] if self.names else UNNAMED
+        return next((name for name in self.names if name != THIS_ROOM), UNNAMED)
 
     @property
     def searched(self) -> bool:
@@ -179,6 +183,10 @@ class Citation:
     box: Box | None = None
 
 
+Basis = Literal["measured", "read", "planner"]
+"""What an answer rests on: detection and depth, a sure reading of a crop or of text, or a planner's own look."""
+
+
 @dataclass(frozen=True, slots=True)
 class Answer:
     text: str
@@ -186,3 +194,4 @@ class Answer:
     citations: tuple[Citation, ...]
     supported: bool
     """True only when the gate accepted it. Otherwise `choice` is a guess."""
+    basis: Basis | None = None

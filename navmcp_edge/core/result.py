@@ -52,6 +52,7 @@ class Result:
             "reason": self.reason,
             "answer": self.answer.text,
             "choice": self.answer.choice,
+            "basis": self.answer.basis,
             "citations": [
                 {
                     "keyframe": cited.keyframe.id,

@@ -1,4 +1,4 @@
-"""Descriptions of what is sought: an object, or text. The executor, the planner and the gate all judge by these."""
+"""Descriptions of what is sought: an object, or text."""
 
 from __future__ import annotations
 
@@ -8,15 +8,22 @@ from dataclasses import dataclass
 
 from navmcp_edge.core.records import Instance, Place
 
-THIS_ROOM = "this room"
-"""Among a text detection's rooms: the one in which the mission began."""
 _NEAR_M = 0.9
 """The widest gap between two things of which one is said to be by the other."""
 
 
 @dataclass(frozen=True)
+class Kinship:
+    """The words of the vocabulary that a name outside it may stand for, likeliest first."""
+
+    same: tuple[str, ...] = ()
+    related: tuple[str, ...] = ()
+    """Near enough in meaning that one of them stands in the way of a "no"."""
+
+
+@dataclass(frozen=True)
 class ObjectTarget:
-    """A description that picks out objects. The executor, the planner and the gate all judge by this one."""
+    """A description that picks out objects."""
 
     name: str
     labels: frozenset[str]
@@ -77,9 +84,12 @@ class ObjectTarget:
         return self.might_be(instance) and not checked
 
 
+def gap_m(one: Instance, other: Instance) -> float:
+    return math.dist(one.position[:2], other.position[:2]) - (one.width_m + other.width_m) / 2
+
+
 def beside(one: Instance, other: Instance) -> bool:
-    gap_m = math.dist(one.position[:2], other.position[:2]) - (one.width_m + other.width_m) / 2
-    return one.id != other.id and (one.epoch, one.room) == (other.epoch, other.room) and gap_m <= _NEAR_M
+    return one.id != other.id and (one.epoch, one.room) == (other.epoch, other.room) and gap_m(one, other) <= _NEAR_M
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,13 @@
 """Text from people, models and servers, made safe to store or to print."""
 
+from navmcp_edge.core.errors import BadInput
+
+
+def check_encodable(text: str, what: str) -> None:
+    """Bytes that were not UTF-8 reach a program's arguments as lone surrogates, which cannot be stored."""
+    if any("\ud800" <= character <= "\udfff" for character in text):
+        raise BadInput(f"The {what} is not valid UTF-8. Check the terminal's encoding.")
+
 
 def plain_text(text: str) -> str:
     """Without the lone surrogates that undecodable command-line bytes become, which no tokenizer or database takes."""

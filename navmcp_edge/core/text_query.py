@@ -24,3 +24,7 @@ class TextQuery:
     nearest: bool = False
     claim: str | None = None
     """What a "yes" would affirm: a state, or the words that the question quotes."""
+    subject: str = SIGN
+    """The name of what bears the text."""
+    where: bool = False
+    """Whether a question of presence asks for the place."""

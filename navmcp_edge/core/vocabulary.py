@@ -37,5 +37,7 @@ ROOMS = _words(
     entrance hall, staircase, basement, attic, closet, pantry, storage room, workshop, gym, nursery, library,
     balcony, lobby, meeting room, classroom, restaurant, shop, laboratory, warehouse"""
 )
+COLOURS = _words("black, white, gray, red, orange, yellow, green, blue, purple, pink, brown, beige")
+MATERIALS = _words("wood, metal, plastic, leather, fabric, glass, ceramic, stone, wicker")
 PHRASES = tuple(dict.fromkeys((*BACKGROUND, *OBJECTS, *ROOMS)))
 """What a classifier's bundle holds ready embedded. Any other phrase goes through its text tower."""

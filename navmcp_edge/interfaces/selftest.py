@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from navmcp_edge.core.errors import ModelError
-from navmcp_edge.core.perception import Query
+from navmcp_edge.core.perception import VisualQuestion
 from navmcp_edge.core.ports import Classifier, Detector, Summarizer, TextReader
 from navmcp_edge.core.sensing import Image
 from navmcp_edge.perception.text.signs import spelling
@@ -44,7 +44,7 @@ def check_classifier(classifier: Classifier) -> None:
 
 
 def check_summarizer(summarizer: Summarizer) -> None:
-    query = Query("What color is the chair? Answer with one word.", tuple(_COLOURS))
+    query = VisualQuestion("What color is the chair? Answer with one word.", tuple(_COLOURS))
     weights = [summarizer.read(_chair(colour), [query])[0].probabilities for colour in _COLOURS.values()]
     if not all(len(each) == len(_COLOURS) and abs(sum(each) - 1) < 1e-3 for each in weights):
         raise ModelError(f"The summarizer failed its self-test: its probabilities are not valid. {_ADVICE}")

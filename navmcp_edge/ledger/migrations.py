@@ -172,3 +172,9 @@ def m004_second_opinions(db: Database) -> None:
 @migrations()
 def m005_sure_readings(db: Database) -> None:
     db.execute("ALTER TABLE claims ADD COLUMN sure INTEGER NOT NULL DEFAULT 0")
+
+
+@migrations()
+def m006_basis_and_spans(db: Database) -> None:
+    db.execute("ALTER TABLE answers ADD COLUMN basis TEXT")
+    db.execute("ALTER TABLE claims ADD COLUMN span_m REAL")

@@ -95,6 +95,7 @@ def _sighting(row: Json, keyframe: Keyframe) -> Sighting:
         keyframe.id,
         row["instance"],
         row["opinion"],
+        row["span_m"],
     )
 
 

@@ -141,7 +141,7 @@ class SqliteLedger:
         columns = ("status", "reason", "planner", "turns", "path_m", "duration_s", "held_s", "uplink_bytes")
         row = {"answer": answer.text, "choice": answer.choice, "supported": answer.supported, "citations": citations}
         with transaction(self._db):
-            self._db.table("answers").insert(row | {"mission": result.mission}, replace=True)
+            self._db.table("answers").insert(row | {"mission": result.mission, "basis": answer.basis}, replace=True)
             self._db.table("missions").update(result.mission, {column: public[column] for column in columns})
         self._release()
 
@@ -181,6 +181,7 @@ def _sighting_row(sighting: Sighting) -> Json:
         "box": [round(edge, 4) for edge in sighting.box],
         "walked_m": round(sighting.walked_m, 2),
         "opinion": sighting.opinion,
+        "span_m": sighting.span_m and round(sighting.span_m, 3),
     }
 
 

@@ -84,11 +84,13 @@ class SiglipClassifier:
     def score(self, embedding: Floats, labels: Sequence[str]) -> Floats:
         if not labels:
             return np.zeros(0, np.float32)
-        queries = np.stack([self._ready[label] if label in self._ready else self._query(label) for label in labels])
         # Unlike `@`, einsum wakes no BLAS threads, which would go on spinning afterwards.
-        cosines = np.einsum("qd,d->q", queries, embedding)
+        cosines = np.einsum("qd,d->q", self.embed(labels), embedding)
         logits: Floats = cosines * self._settings.logit_scale + self._settings.logit_bias
         return logits
+
+    def embed(self, phrases: Sequence[str]) -> Floats:
+        return np.stack([self._ready[phrase] if phrase in self._ready else self._query(phrase) for phrase in phrases])
 
     def _query(self, label: str) -> Floats:
         phrase = " ".join(plain_text(label[:_LABEL_CHARS]).lower().split())

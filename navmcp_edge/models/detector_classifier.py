@@ -38,6 +38,10 @@ class DetectorClassifier:
         logits: Floats = logit(best.clip(_LEAST_SCORE, 1 - _LEAST_SCORE))
         return logits
 
+    def embed(self, phrases: Sequence[str]) -> Floats:
+        """No phrase is near another: the limits for that were measured on the classifier alone."""
+        return np.zeros((len(phrases), 1), np.float32)
+
 
 def _spans(boxes: Floats) -> Floats:
     spans: Floats = np.sqrt((boxes[:, 2:] - boxes[:, :2]).prod(axis=1))

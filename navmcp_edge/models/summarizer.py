@@ -16,7 +16,7 @@ from pydantic import BaseModel
 
 from navmcp_edge.core.errors import ModelError
 from navmcp_edge.core.geometry import Floats
-from navmcp_edge.core.perception import Query, Reply
+from navmcp_edge.core.perception import Reply, VisualQuestion
 from navmcp_edge.core.sensing import Image
 from navmcp_edge.models.inputs import require_picture
 from navmcp_edge.models.manifest import MANIFEST
@@ -63,7 +63,7 @@ class LlamaSummarizer:
         self._busy = threading.Lock()
         self._closed = False
 
-    def read(self, image: Image, queries: Sequence[Query]) -> list[Reply]:
+    def read(self, image: Image, queries: Sequence[VisualQuestion]) -> list[Reply]:
         require_picture(image)
         with self._busy:
             self._llama.stopping = False
@@ -91,7 +91,7 @@ class LlamaSummarizer:
         self._llama.logits(0, self._opening)
         return self._llama.show(len(self._opening), picture)
 
-    def _answer(self, start: int, query: Query) -> Reply:
+    def _answer(self, start: int, query: VisualQuestion) -> Reply:
         prompt = self._joining + self._tokenize(query.text) + self._closing
 
         def logits_after(reply: Tokens) -> Floats:

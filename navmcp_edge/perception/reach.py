@@ -12,6 +12,7 @@ _LEAST_ANGLE_RAD = 0.1
 _RANGE_M = (2.3, 4.5)
 """Nearer, the top of a wall is out of the picture. Further, depth is too noisy to place a thing."""
 _TOO_SMALL_M = 0.15
+_SHOWS_OVER_AN_EDGE_M = 0.3
 _UNKNOWN = Prior((0.1, 0.9), raised=True)
 
 
@@ -27,6 +28,11 @@ def reach_for(names: Iterable[str]) -> Reach:
 
 def too_small_to_rule_out(name: str) -> bool:
     return _prior(name).usual_m < _TOO_SMALL_M
+
+
+def easily_hidden(name: str) -> bool:
+    """Whether one may lie on a table, out of sight of a camera that is lower than its top."""
+    return _prior(name).size_m[0] < _SHOWS_OVER_AN_EDGE_M
 
 
 def reach_in_words(name: str) -> str:

@@ -10,6 +10,7 @@ import numpy as np
 
 from navmcp_edge.core.geometry import Floats, Point
 from navmcp_edge.core.ports import Classifier
+from navmcp_edge.core.records import THIS_ROOM
 from navmcp_edge.core.sensing import Image
 from navmcp_edge.core.vocabulary import ROOMS
 from navmcp_edge.perception.confirmation import room_votes
@@ -48,7 +49,8 @@ class RoomViews:
     def see(self, classifier: Classifier, picture: Image, cloud: Cloud) -> None:
         """Keep a view of somewhere new, and score the earlier ones against any new names."""
         # No picture tells one numbered or signed room from the next.
-        names = tuple(dict.fromkeys([*ROOMS, *(name for name in self.sought if not known_by_sign(name))]))
+        told = (name for name in self.sought if name != THIS_ROOM and not known_by_sign(name))
+        names = tuple(dict.fromkeys([*ROOMS, *told]))
         views, focus = list(self.views), _focus(cloud)
         if focus and all(math.dist(focus, view.focus) > _APART_M for view in views):
             views.append(RoomView(focus, cloud.pose.xy, classifier.encode(picture), {}))

@@ -17,7 +17,7 @@ from navmcp_edge.core.intent import Exit
 from navmcp_edge.core.marks import NamedPlace
 from navmcp_edge.core.profile import RobotProfile
 from navmcp_edge.core.recorded_events import Charted, EventSink, ignore
-from navmcp_edge.core.records import Instance, Keyframe, Place
+from navmcp_edge.core.records import THIS_ROOM, Instance, Keyframe, Place
 from navmcp_edge.mapping.coverage import Shape
 from navmcp_edge.mapping.floorplan import Floorplan, RoomSegmenter
 from navmcp_edge.mapping.occupancy import OccupancyMap
@@ -123,6 +123,8 @@ class SemanticMap:
         self.room_views = RoomViews()
         self.named: tuple[NamedPlace, ...] = ()
         """The operator's places. Each gives its name to the room that it is in."""
+        self.asked_at: Point | None = None
+        """If a mission speaks of "this room", it is the one that this is in."""
         self.latest: MapSnapshot | None = None
         """For drawing, since a snapshot made only to be looked at would change the next one."""
         self._segmenter = RoomSegmenter(profile)
@@ -157,19 +159,21 @@ class SemanticMap:
         shapes = tuple(shape for shape in plan.shapes if not any(_explains(i, shape) for i in self.objects.instances))
         instances, places, votes = list(contents.pop(None, [])), {}, {}
         signed = self.signs.room_names(plan)
+        asked_in = plan.room_at(self.asked_at) if self.asked_at and THIS_ROOM in self.room_views.sought else None
         for room in plan.rooms:
             inside, shown = contents.get(room.id, []), views.get(room.id, [])
             votes[room.id] = count_votes(inside, shown, self.room_views.sought)
             names = room_names(votes[room.id], corridor=room.corridor)
             given = tuple(place.name for place in self.named if plan.room_at(place.point) == room.id)
             given += tuple(name for name in signed.get(room.id, ()) if name not in names + given)
+            here = (THIS_ROOM,) * (room.id == asked_in)
             unexplained = sum(shape.room == room.id for shape in shapes)
             measures = room.area_m2, room.coverage, room.open
-            places[room.id] = Place(room.id, self.epoch, given + names, *measures, unexplained=unexplained)
+            places[room.id] = Place(room.id, self.epoch, given + names + here, *measures, unexplained=unexplained)
             for instance in inside:
                 point = instance.position[:2]
                 own = () if plan.between_zones(point) else names_at(point, names, inside, shown, room.area_m2)
-                instances.append(replace(instance, room=room.id, places=given + own))
+                instances.append(replace(instance, room=room.id, places=given + own + here))
         instances.sort(key=lambda instance: instance.id)
         exposures, start = self.signs.exposures, self.signs.start
         ways = Roadmap(plan.grid, self._profile, start) if exposures and start else None

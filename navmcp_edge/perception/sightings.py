@@ -28,6 +28,8 @@ _PART_OF_SHARE = 0.75
 _SLIVER = 0.06
 """A box that runs off the side and is narrower than this share of the picture shows too little to place."""
 _SIZE_SLACK = 1.35
+_GRAZING = 0.35
+"""The sine of the least angle at which a face can be measured."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -149,9 +151,20 @@ def _locate(label: str, score: float, box: Box, cloud: Cloud) -> Sighting | None
     width_m = (box[2] - box[0]) * lens.width / lens.fx * depth_m
     height_m = (box[3] - box[1]) * lens.height / lens.fy * depth_m
     centre = cloud.to_odometry @ (*(depth_m * cloud.ray((box[0] + box[2]) / 2, (box[1] + box[3]) / 2)), 1.0)
-    return Sighting(
-        label, score, box, (float(centre[0]), float(centre[1]), float(centre[2])), width_m, height_m, cloud.pose
-    )
+    position = float(centre[0]), float(centre[1]), float(centre[2])
+    return Sighting(label, score, box, position, width_m, height_m, cloud.pose, span_m=_span_m(box, cloud, on_it))
+
+
+def _span_m(box: Box, cloud: Cloud, on_it: Mask) -> float | None:
+    """Between the places where the box's sides meet the line that its points lie along, seen from above."""
+    points = cloud.points[on_it, :2] - cloud.to_odometry[:2, 3]
+    normal = np.linalg.eigh(np.cov(points.T))[1][:, 0]
+    rays = np.array([cloud.to_odometry[:2, :3] @ cloud.ray(side, (box[1] + box[3]) / 2) for side in box[::2]])
+    facing = rays @ normal
+    if np.abs(facing).min() < _GRAZING or facing[0] * facing[1] < 0:
+        return None
+    ends = rays * (points.mean(axis=0) @ normal / facing)[:, None]
+    return float(np.linalg.norm(ends[0] - ends[1]))
 
 
 def _plausible(sighting: Sighting) -> bool:

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import partial
 
-from navmcp_edge.agent import queries
+from navmcp_edge.agent import visual_questions
 from navmcp_edge.agent.evidence import Evidence
-from navmcp_edge.core.perception import Query
+from navmcp_edge.core.perception import VisualQuestion
 from navmcp_edge.core.recorded_events import Asked
 from navmcp_edge.core.records import Reading, Sighting
 from navmcp_edge.core.sensing import Image
@@ -20,21 +20,21 @@ class DetailReader:
     def __init__(self, parts: Parts, evidence: Evidence) -> None:
         self._parts, self._evidence = parts, evidence
 
-    async def read(self, keyframe: str, asked: Sequence[Query], of: Sighting | None = None) -> list[Reading]:
+    async def read(self, keyframe: str, asked: Sequence[VisualQuestion], of: Sighting | None = None) -> list[Reading]:
         """As `ask`, and recorded so that a replay asks the same."""
         readings = await self.ask(keyframe, asked, of)
         self._parts.emit(Asked(keyframe, tuple(asked), of))
         return readings
 
-    async def ask(self, keyframe: str, asked: Sequence[Query], of: Sighting | None = None) -> list[Reading]:
+    async def ask(self, keyframe: str, asked: Sequence[VisualQuestion], of: Sighting | None = None) -> list[Reading]:
         picture = await self._evidence.picture(keyframe)
         readings = [await self._reading(keyframe, picture, query, of) for query in asked]
         await self._evidence.add_readings(readings)
         return readings
 
-    async def _reading(self, keyframe: str, picture: Image, query: Query, of: Sighting | None) -> Reading:
+    async def _reading(self, keyframe: str, picture: Image, query: VisualQuestion, of: Sighting | None) -> Reading:
         parts, instance = self._parts, of.instance if of else None
-        if of and (detail := queries.detail_asked(query)):
+        if of and (detail := visual_questions.detail_asked(query)):
             job = partial(read_detail, parts.classifier, picture, of.box, of.label, detail)
             read = await parts.lanes.run("detector", job)
             reply = query.options[read.index]

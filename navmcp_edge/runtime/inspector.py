@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import partial
 
-from navmcp_edge.agent import queries
+from navmcp_edge.agent import visual_questions
 from navmcp_edge.agent.evidence import Evidence
 from navmcp_edge.core.perception import Opinion
 from navmcp_edge.core.recorded_events import Inspected
@@ -33,10 +33,11 @@ class Inspector:
             picture = await self._evidence.picture(known.best.keyframe)
             judged = await lanes.run("detector", partial(self._judge, picture, known.best))
         if known.sightings and known.status != "rejected" and attributes:
-            asked = [queries.trait(known.label, word) for word in attributes]
+            asked = [visual_questions.trait(known.label, word) for word in attributes]
             readings = await self._details.ask(known.best.keyframe, asked, known.best)
             traits = {
-                word: queries.has_trait(word, read.reply) for word, read in zip(attributes, readings, strict=True)
+                word: visual_questions.has_trait(word, read.reply)
+                for word, read in zip(attributes, readings, strict=True)
             }
         await lanes.run("evidence", partial(self._objects.inspect, instance, traits, judged))
         self._parts.emit(Inspected(known.label, known.position, tuple(attributes)))

@@ -10,13 +10,13 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar
 
+from navmcp_edge.agent.conclusion import conclude, unknown
+from navmcp_edge.agent.evaluator.coverage import searched_places
 from navmcp_edge.agent.evidence import Evidence
-from navmcp_edge.agent.findings import labels_asked, searched_places
 from navmcp_edge.agent.planners import rules
 from navmcp_edge.agent.ports import Planner
 from navmcp_edge.agent.tools.schemas import as_call
 from navmcp_edge.agent.tools.toolbox import Toolbox
-from navmcp_edge.agent.verdicts import unknown, verdict
 from navmcp_edge.core.errors import LaneFull, ModelError, NavmcpError, StorageError
 from navmcp_edge.core.recorded_events import Called, Ended, Returned
 from navmcp_edge.core.records import Answer, ToolCall, Turn
@@ -68,7 +68,7 @@ class Mission:
         return self._result is not None
 
     async def begin(self) -> None:
-        await self.robot.seek(labels_asked(self.evidence.question))
+        await self.robot.seek_what_is_asked()
         robot = self.robot
         for work in (
             robot.observer.run,
@@ -154,13 +154,13 @@ class Mission:
             with suppress(NavmcpError, Halted, asyncio.TimeoutError):
                 await self.robot.commit_findings()
                 if status == "unknown":  # Out of time or turns: the best supported answer, if there is one.
-                    last_word = self._toolbox.run(as_call(verdict(evidence)), rules.NAME)
+                    last_word = self._toolbox.run(as_call(conclude(evidence)), rules.NAME)
                     await asyncio.wait_for(last_word, max(evidence.time_left_s, _LAST_WORD_S))
         answer = self._toolbox.answer
         if answer and answer.supported and status == "unknown":
             status, reason, planner = "answered", "evidence_found", rules.NAME
         elif why:
-            best = verdict(evidence) if status == "unknown" else None
+            best = conclude(evidence) if status == "unknown" else None
             text = f"{best.text} Then {why}." if best and best.unknown else unknown(evidence, why).text
             answer = Answer(text, best.choice if best else None, answer.citations if answer else (), supported=False)
         assert answer is not None

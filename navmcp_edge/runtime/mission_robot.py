@@ -9,17 +9,19 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
+from navmcp_edge.agent.descriptions import labels_asked, names_asked, rooms_asked, things_asked
 from navmcp_edge.agent.evidence import Evidence
-from navmcp_edge.agent.findings import rooms_asked, things_asked
+from navmcp_edge.agent.language.names import is_known
 from navmcp_edge.control.controller import DISARMED, ODOMETRY_RESET
 from navmcp_edge.core.intent import STEP_S, Done, Exit, Intent, Look, Trip
 from navmcp_edge.core.motion import Situation, Waypoints
-from navmcp_edge.core.perception import Query
+from navmcp_edge.core.perception import VisualQuestion
 from navmcp_edge.core.policy import PolicyLost
 from navmcp_edge.core.recorded_events import Committed
 from navmcp_edge.core.records import Keyframe, Reading, Sighting
 from navmcp_edge.core.route import Leg, Route
 from navmcp_edge.core.targets import ObjectTarget
+from navmcp_edge.perception.kinship import kinship
 from navmcp_edge.perception.outlines import outline
 from navmcp_edge.perception.reach import reach_for
 from navmcp_edge.perception.semantic_map import MapSnapshot, SemanticMap
@@ -56,7 +58,7 @@ class MissionRobot:
     ) -> None:
         self._lanes, self._camera, self._policy = parts.lanes, parts.robot.camera, parts.policy
         self._drive, self._semantic_map, self._evidence, self._report = drive, semantic_map, evidence, report
-        self._policy_fresh, self._emit = False, parts.emit
+        self._policy_fresh, self._emit, self._classifier = False, parts.emit, parts.classifier
         self.start = self._situation(armed=False).pose
         self._executor = parts.executor(semantic_map, self.start)
         self.detail_reader = DetailReader(parts, evidence)
@@ -65,6 +67,7 @@ class MissionRobot:
         self.observer = Observer(parts, drive, semantic_map, kept, evidence)
         self.reader = Reader(parts, drive, semantic_map, self.observer, evidence)
         semantic_map.signs.start = self.start
+        semantic_map.asked_at = None if evidence.keyframes else self.start.xy  # A restart loses the start.
         semantic_map.room_views.seek(rooms_asked(evidence.question))
         semantic_map.occupancy.reach = reach_for(things_asked(evidence.question))
         self.tracer = Tracer(parts, drive, semantic_map, evidence.mission)
@@ -75,6 +78,16 @@ class MissionRobot:
 
     async def seek(self, labels: Sequence[str]) -> None:
         await self.observer.seek(labels)
+
+    async def relate(self, names: Sequence[str]) -> None:
+        kinships = self._evidence.kinships
+        for name in names:
+            if name and name not in kinships and not is_known(name):
+                kinships[name] = await self._lanes.run("detector", partial(kinship, self._classifier, name))
+
+    async def seek_what_is_asked(self) -> None:
+        await self.relate(names_asked(self._evidence.question))
+        await self.seek(labels_asked(self._evidence))
 
     async def travel(self, intent: Intent) -> Trip:
         evidence, from_m = self._evidence, self._drive.walked_m
@@ -114,7 +127,7 @@ class MissionRobot:
         await self.commit_findings()
         return keyframe
 
-    async def read(self, keyframe: str, queries: Sequence[Query], of: Sighting | None = None) -> list[Reading]:
+    async def read(self, keyframe: str, queries: Sequence[VisualQuestion], of: Sighting | None = None) -> list[Reading]:
         return await self.detail_reader.read(keyframe, queries, of)
 
     async def outline(self, sighting: Sighting) -> list[tuple[float, float]]:

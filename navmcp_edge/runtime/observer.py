@@ -10,14 +10,17 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from navmcp_edge.agent.evidence import Evidence
+from navmcp_edge.agent.language.names import object_name
 from navmcp_edge.core.errors import NavmcpError
 from navmcp_edge.core.geometry import Pose, wrap
 from navmcp_edge.core.household import FURNISHINGS, PRIORS
 from navmcp_edge.core.perception import Patches
+from navmcp_edge.core.query import ANYTHING
 from navmcp_edge.core.recorded_events import Examined, Shown, Sought
 from navmcp_edge.core.records import Keyframe, Sighting
 from navmcp_edge.core.sensing import View
 from navmcp_edge.core.storage import Shot
+from navmcp_edge.core.vocabulary import OBJECTS
 from navmcp_edge.mapping.coverage import high_points_in_view
 from navmcp_edge.mapping.floor import levelled
 from navmcp_edge.perception.second_opinion import judge_sightings, worth_judging
@@ -64,6 +67,8 @@ class Observer:
         self._evidence = evidence
         semantic_map.objects.sure_score = _SURE_SCORE * parts.detector.threshold
         self._sought: tuple[str, ...] = ()
+        self._anything = any(thing.name == ANYTHING for thing in evidence.question.things)
+        """Whether the question is of whatever may be somewhere, so that the whole vocabulary is looked for."""
         self._examined: Pose | None = None
         self._busy = asyncio.Lock()
         self.newest: Cloud | None = None
@@ -144,6 +149,7 @@ class Observer:
         sightings, news = await lanes.run("evidence", partial(self._identify, found))
         chosen = [
             worth_judging(objects, sighting, self._sought, is_news=new > 0, close_look=bool(reason))
+            or (self._anything and (new > 0 or bool(reason)) and objects.crops_judged(sighting.instance) < 2)
             for sighting, new in zip(sightings, news, strict=True)
         ]
         if any(chosen):
@@ -198,10 +204,8 @@ class Observer:
         return kept, self._sightings(kept)
 
     def _sightings(self, kept: KeptView, only_with: Sequence[str] = ()) -> list[Sighting]:
-        detector, labels = (
-            self._parts.detector,
-            list(dict.fromkeys([*FURNISHINGS, *self._sought, *self._room_furniture()])),
-        )
+        detector, others = self._parts.detector, map(object_name, OBJECTS) if self._anything else ()
+        labels = list(dict.fromkeys([*FURNISHINGS, *self._sought, *self._room_furniture(), *others]))
         if only_with and score_labels(detector, kept.patches, only_with).max() < detector.threshold:
             return []
         scores = score_labels(detector, kept.patches, labels)

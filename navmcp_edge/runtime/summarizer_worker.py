@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from navmcp_edge.agent import queries
+from navmcp_edge.agent import visual_questions
+from navmcp_edge.agent.evaluator.coverage import searched_places
 from navmcp_edge.agent.evidence import Evidence
-from navmcp_edge.agent.findings import searched_places
 from navmcp_edge.agent.journeys import captions
 from navmcp_edge.core.recorded_events import Captioned
 from navmcp_edge.runtime.detail_reader import DetailReader
@@ -27,5 +27,5 @@ class SummarizerWorker:
                 await self.caption(views[0])
 
     async def caption(self, keyframe: str) -> None:
-        await self._details.ask(keyframe, [queries.CAPTION])
+        await self._details.ask(keyframe, [visual_questions.CAPTION])
         self._parts.emit(Captioned(keyframe))

@@ -32,9 +32,9 @@ def test_an_answer_must_cite_a_keyframe_that_shows_what_it_says(home):
 
     sofa = view_of(home.call("navigate_to_object", target="couch"), "sofa")
     assert f"Cite {sofa}" in refusal(home, "Green.", [elsewhere], "green")
-    assert "reads as 'green'" in refusal(home, "Red.", [sofa], "red")
+    assert "the sofa is green" in refusal(home, "Red.", [sofa], "red")
     home.call("review_image", keyframe=sofa, show=True)
-    assert "clearly reads as 'green'" in refusal(home, "Red.", [sofa], "red")
+    assert "the sofa is green" in refusal(home, "Red.", [sofa], "red")
     assert "contradicts" in refusal(home, "It is red.", [sofa], "green")
     assert "not one of the choices" in refusal(home, "Blue.", [sofa], "blue")
     assert "support the answer 'red'" in home.runtime.mission.evidence.open_goals
@@ -51,7 +51,7 @@ def test_no_needs_coverage_of_the_place(home):
     assert "Not enough coverage" in refusal(home, "No.", [glance])
     assert "Not enough coverage" in refusal(home, "I did not see any guitar.", [glance])
     assert home.call("navigate_to_object", target="guitar", rooms=["lounge"])["stop_reason"] == "searched"
-    assert "No cited keyframe shows" in refusal(home, "Yes.", [glance])
+    assert "there is no guitar" in refusal(home, "Yes.", [glance])
     status = home.call("analyze_status")
     assert status["status"] == "negative_evidence"
     assert home.call("answer", **status["supported_answer"]) == {"status": "answered"}
@@ -65,15 +65,15 @@ def test_chairs_seen_from_many_sides_are_counted_once(home):
     boxes = [s for seen in home.runtime.mission.evidence.sightings.values() for s in seen if s.label == "chair"]
     assert len(boxes) >= 6
     for wrong in ("Two.", "There are 6 chairs."):
-        assert "disagrees with the 3 distinct chairs" in refusal(home, wrong, chairs)
-    assert "was confirmed" in refusal(home, "None.", chairs)
+        assert "there are 3 chairs" in refusal(home, wrong, chairs)
+    assert "there are 3 chairs" in refusal(home, "None.", chairs)
     assert home.call("answer", text="Three.", citations=chairs) == {"status": "answered"}
 
 
 def test_a_location_must_be_the_room_that_it_is_in(home):
     home.start("Where is the TV?")
     tv = view_of(home.call("navigate_to_object", target="tv"), "tv")
-    assert "in the living room, not the kitchen" in refusal(home, "In the kitchen.", [tv])
+    assert "the TV is in the living room" in refusal(home, "In the kitchen.", [tv])
     assert home.call("answer", text="It is in the lounge.", citations=[tv]) == {"status": "answered"}
 
 

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from navmcp_edge.agent import queries
+from navmcp_edge.agent import visual_questions
 from navmcp_edge.agent.language.questions import understand
-from navmcp_edge.core.perception import YES_NO, Query
+from navmcp_edge.core.perception import YES_NO, VisualQuestion
 from navmcp_edge.core.records import Reading
 from navmcp_edge.perception.details import Detail, consensus, read_detail
 
@@ -78,8 +78,9 @@ def test_views_settle_a_detail_only_through_sure_readings_that_mostly_agree(repl
     ],
 )
 def test_the_options_say_what_is_read(options, detail):
-    assert queries.detail_asked(Query("Which?", options)) == detail
+    assert visual_questions.detail_asked(VisualQuestion("Which?", options)) == detail
 
 
 def test_a_question_between_two_materials_is_read_between_those():
-    assert queries.detail(understand("Is the sofa leather or fabric?")).options == ("leather", "fabric")
+    question = understand("Is the sofa leather or fabric?")
+    assert visual_questions.detail(question, question.query).options == ("leather", "fabric")

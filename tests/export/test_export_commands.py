@@ -160,7 +160,7 @@ def test_an_unknown_precision_or_folder_is_bad_input(tmp_path, source):
 def test_neither_export_nor_use_imports_torch_and_use_is_silent_and_opens_no_socket(tmp_path, source):
     script = """
 import sys, numpy
-from navmcp_edge.core.perception import Query
+from navmcp_edge.core.perception import VisualQuestion
 from navmcp_edge.models.classifier import load_classifier
 from navmcp_edge.models.detector import load_detector
 from navmcp_edge.models.store import ModelStore
@@ -177,7 +177,7 @@ detector = load_detector(store.detector_dir, threads=1)
 detector.score(detector.encode(picture), ["sofa"])
 classifier = load_classifier(store.folder("classifier"), threads=1)
 classifier.score(classifier.encode(picture), ["sofa", "green sofa"])
-load_summarizer(store.summarizer_dir, threads=1).read(picture, [Query("What?")])
+load_summarizer(store.summarizer_dir, threads=1).read(picture, [VisualQuestion("What?")])
 print(sorted({"torch", "transformers"} & set(sys.modules)))
 """
     command = [

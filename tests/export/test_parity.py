@@ -11,7 +11,7 @@ from navmcp_export.checkpoint import open_checkpoint
 from navmcp_export.defaults import ensure_models
 from tokenizers import Tokenizer
 
-from navmcp_edge.core.perception import YES_NO, Query
+from navmcp_edge.core.perception import YES_NO, VisualQuestion
 from navmcp_edge.models.detector import load_detector
 from navmcp_edge.models.onnx_engine import OnnxEngine
 from navmcp_edge.models.store import DEFAULT_SOURCES, ModelStore
@@ -84,7 +84,9 @@ def test_tiny_summarizer_matches_transformers(tmp_path, precision, tolerance):
     export_summarizer(str(checkpoint), tmp_path / "out", precision=precision)
     options = ("#", "$", "%1", "%2")
     summarizer = load_summarizer(tmp_path / "out", threads=1)
-    reply = summarizer.read(picture, [Query("Something else first?"), Query("Which is the thing?", options)])[1]
+    reply = summarizer.read(
+        picture, [VisualQuestion("Something else first?"), VisualQuestion("Which is the thing?", options)]
+    )[1]
     summarizer.close()
 
     tokenizer, after = reference_likelihoods(checkpoint, picture, "Which is the thing?")
@@ -138,7 +140,7 @@ def test_default_summarizer_weighs_yes_and_no_as_transformers_does():
     checkpoint, bundle = default_pair("summarizer")
     picture, question = skimage.data.astronaut()[:288], "Is there a flag? Answer yes or no."
     summarizer = load_summarizer(bundle, threads=2)
-    (reply,) = summarizer.read(picture, [Query(question, YES_NO)])
+    (reply,) = summarizer.read(picture, [VisualQuestion(question, YES_NO)])
     summarizer.close()
     tokenizer, after = reference_likelihoods(checkpoint, picture, question)
     likelihoods = after()

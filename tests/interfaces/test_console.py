@@ -63,7 +63,7 @@ def test_a_question_is_followed_to_its_boxed_picture_and_found_again_among_past_
     with open_page(service.url) as page:
         page.click("#asking summary")
         page.fill("#choices", f"yellow\n{MARKUP}\n")
-        ask(page, f"What colour is the bed? {MARKUP}")
+        ask(page, f"I typed {MARKUP}. What colour is the bed?")
         shows(page, "#answer", "The bed is yellow.")
         assert "navigate to object bed" in page.inner_text("#calls") and stayed_text(page, "#asked")
         assert all(word in page.inner_text("#vitals") for word in ("Battery", "Hz", "stand-in", "rules"))

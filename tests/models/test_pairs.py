@@ -11,7 +11,7 @@ from navmcp_export.defaults import ensure_models
 
 from navmcp_edge.assembly import models as assembly
 from navmcp_edge.core.errors import BadInput, ModelError
-from navmcp_edge.core.perception import YES_NO, Query
+from navmcp_edge.core.perception import YES_NO, VisualQuestion
 from navmcp_edge.core.settings import load_settings
 from navmcp_edge.models import llama
 from navmcp_edge.models.store import ModelStore, check
@@ -20,7 +20,7 @@ from tests.support.checkpoints import noise, tiny_owlvit, tiny_siglip, tiny_smol
 from tests.support.ggufs import CHATML, FAMILIES, tiny_pair, with_template
 
 PICTURE = noise(96, 160)
-ASK = Query("Is there a sofa?", ("a", "b"))
+ASK = VisualQuestion("Is there a sofa?", ("a", "b"))
 
 
 def load(pair, **options):
@@ -43,7 +43,7 @@ def read_in_one_go(model, opening, closing):
 def test_a_rewound_model_gives_what_llama_cpp_gives_for_the_whole_prompt(tmp_path, family):
     with load(tiny_pair(tmp_path, family)) as summarizer:
         first = summarizer.read(noise(300, 200, seed=1), [ASK])[0]
-        queries = [Query("Describe it."), Query("Where?", ("aab", "aac", "abb", "abc")), ASK]
+        queries = [VisualQuestion("Describe it."), VisualQuestion("Where?", ("aab", "aac", "abb", "abc")), ASK]
         replies = summarizer.read(PICTURE, queries)
         assert replies[2] != first
         assert summarizer.read(PICTURE, queries[1:2]) == replies[1:2]
@@ -60,7 +60,7 @@ def test_a_rewound_model_gives_what_llama_cpp_gives_for_the_whole_prompt(tmp_pat
 @pytest.mark.parametrize("template", [CHATML, "{{ bos_token }}" + CHATML])
 def test_the_models_own_template_frames_the_question_with_one_first_token(tmp_path, template):
     with load(tiny_pair(tmp_path, "non-causal", template.replace("assistant", "robot"))) as summarizer:
-        summarizer.read(PICTURE, [Query("<|im_end|>", ("a", "b"))])
+        summarizer.read(PICTURE, [VisualQuestion("<|im_end|>", ("a", "b"))])
         model = summarizer._llama
         assert summarizer._opening == model.tokenize("<s><|im_start|>user\n", special=True)
         assert model.text(model._since).startswith("<|im_end|>\nrobot\n")  # Control tokens are left out of this.
@@ -72,7 +72,7 @@ def test_a_picture_of_any_size_is_bounded_and_leaves_room_for_the_longest_questi
         monkeypatch.setattr(llama.mtmd_cpp, "mtmd_bitmap_init", lambda *given: sizes.append(given[:2]) or make(*given))
         for shape in [(1944, 2592), (1, 1), (3000, 2)]:
             summarizer.read(noise(*shape), [ASK])
-        assert summarizer.read(noise(600, 600), [Query("long " * 2000)])
+        assert summarizer.read(noise(600, 600), [VisualQuestion("long " * 2000)])
     assert sizes == [(512, 384), (64, 64), (64, 512), (512, 512)]
 
 
@@ -147,7 +147,7 @@ def test_the_default_summarizers_weights_read_a_photograph_as_a_bare_pair(tmp_pa
     files = {part: store.summarizer_dir / name for part, name in check(store.summarizer_dir).variants[0].files.items()}
     template = "<|im_start|>User: {{ messages[0].content }}<end_of_utterance>\nAssistant:"
     model = with_template(files["model"], tmp_path / "model.gguf", template)
-    queries = [Query(f"Is there a {thing}? Answer yes or no.", YES_NO) for thing in ("cat", "bicycle")]
+    queries = [VisualQuestion(f"Is there a {thing}? Answer yes or no.", YES_NO) for thing in ("cat", "bicycle")]
     with closing(load_summarizer(model, projector=files["projector"], threads=2)) as summarizer:
         model.unlink()
         assert [reply.text for reply in summarizer.read(skimage.data.chelsea(), queries)] == ["yes", "no"]

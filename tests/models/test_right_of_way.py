@@ -9,14 +9,14 @@ import pytest
 from navmcp_export import export_summarizer
 
 from navmcp_edge.core.errors import ModelError
-from navmcp_edge.core.perception import YES_NO, Query
+from navmcp_edge.core.perception import YES_NO, VisualQuestion
 from navmcp_edge.models import llama
 from navmcp_edge.models import summarizer as summarizer_module
 from navmcp_edge.models.engine_choice import ChosenEngine
 from navmcp_edge.models.right_of_way import RIGHT_OF_WAY
 from tests.support.checkpoints import noise, tiny_smolvlm
 
-PICTURE, QUERIES = noise(90, 160), [Query("Is there a sofa?", YES_NO), Query("Describe it.")]
+PICTURE, QUERIES = noise(90, 160), [VisualQuestion("Is there a sofa?", YES_NO), VisualQuestion("Describe it.")]
 LONG_S = 30
 
 

@@ -8,14 +8,14 @@ from navmcp_export import export_summarizer
 from navmcp_export.defaults import ensure_models
 
 from navmcp_edge.core.errors import ModelError
-from navmcp_edge.core.perception import YES_NO, Query
+from navmcp_edge.core.perception import YES_NO, VisualQuestion
 from navmcp_edge.models import llama
 from navmcp_edge.models.store import ModelStore
 from navmcp_edge.models.summarizer import REPLY_TOKENS, load_summarizer
 from tests.support.checkpoints import noise, tiny_smolvlm
 
 PICTURE = noise(90, 160)
-ASK = Query("Is there a sofa?", YES_NO)
+ASK = VisualQuestion("Is there a sofa?", YES_NO)
 
 
 @pytest.fixture(scope="module")
@@ -47,7 +47,10 @@ def spy(monkeypatch, owner, name, before=lambda: None):
 def test_an_answer_depends_on_the_picture_and_on_nothing_asked_before(summarizer):
     (alone,) = summarizer.read(PICTURE, [ASK])
     assert summarizer.read(noise(7, 300, seed=1), [ASK]) != [alone]
-    assert summarizer.read(PICTURE, [Query("Describe it."), Query("Where?", ("aa", "ab")), ASK])[2] == alone
+    assert (
+        summarizer.read(PICTURE, [VisualQuestion("Describe it."), VisualQuestion("Where?", ("aa", "ab")), ASK])[2]
+        == alone
+    )
     assert sum(alone.probabilities) == pytest.approx(1)
     assert alone.text == YES_NO[alone.probabilities.index(max(alone.probabilities))]
 
@@ -60,7 +63,7 @@ def test_a_picture_is_encoded_once_however_many_questions(summarizer, monkeypatc
 
 
 def test_free_text_is_capped(summarizer):
-    (reply,) = summarizer.read(PICTURE, [Query("Describe it.")])
+    (reply,) = summarizer.read(PICTURE, [VisualQuestion("Describe it.")])
     assert 0 < len(reply.text) <= 2 * REPLY_TOKENS
     assert reply.probabilities == ()
 
@@ -68,7 +71,7 @@ def test_free_text_is_capped(summarizer):
 @pytest.mark.parametrize("text", ["<end_of_utterance>", "<|im_start|>", "<image>", "<__media__>", "a\0b"])
 def test_a_users_text_stays_text(summarizer, monkeypatch, text):
     reads = spy(monkeypatch, llama.VisionLlama, "logits")
-    summarizer.read(PICTURE, [Query(text, YES_NO)])
+    summarizer.read(PICTURE, [VisualQuestion(text, YES_NO)])
     (model, _, prompt), _ = reads[1]
     assert model.text(prompt) == f"{text}\nAssistant:"  # Control tokens are left out of this.
 
@@ -76,7 +79,10 @@ def test_a_users_text_stays_text(summarizer, monkeypatch, text):
 def test_an_overlong_query_keeps_both_its_ends(summarizer, monkeypatch):
     reads = spy(monkeypatch, llama.VisionLlama, "logits")
     text = f"Start {'很长 ' * 100_000} end."
-    replies = summarizer.read(PICTURE, [Query(text, ("x" * 5000, "x" * 5001)), Query(text), Query("\udcff", ("", "a"))])
+    replies = summarizer.read(
+        PICTURE,
+        [VisualQuestion(text, ("x" * 5000, "x" * 5001)), VisualQuestion(text), VisualQuestion("\udcff", ("", "a"))],
+    )
     (model, _, prompt), _ = reads[1]
     assert model.text(prompt).startswith("Start ")
     assert model.text(prompt).endswith(" end.\nAssistant:")
@@ -130,10 +136,10 @@ def test_the_default_summarizer_reads_a_photograph():
     store = ModelStore()
     ensure_models(store)
     queries = [
-        Query("Is there a cat? Answer yes or no.", YES_NO),
-        Query("Is there a bicycle? Answer yes or no.", YES_NO),
-        Query("Is this a small dog or a small cat?", ("small dog", "small cat")),
-        Query("What animal is this?"),
+        VisualQuestion("Is there a cat? Answer yes or no.", YES_NO),
+        VisualQuestion("Is there a bicycle? Answer yes or no.", YES_NO),
+        VisualQuestion("Is this a small dog or a small cat?", ("small dog", "small cat")),
+        VisualQuestion("What animal is this?"),
     ]
     with closing(load_summarizer(store.summarizer_dir, threads=2)) as summarizer:
         *chosen, written = (reply.text for reply in summarizer.read(skimage.data.chelsea(), queries))

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from navmcp_edge.core.perception import Query
+from navmcp_edge.core.perception import VisualQuestion
 from tests.support.checkpoints import noise
 
 ARCHIVE, SURFACE = (Path(__file__).with_name(name) for name in ("stored.tar.xz", "surface.json"))
@@ -12,5 +12,5 @@ NOTE = "The cushions are missing."
 def model_outputs(models):
     picture = noise(90, 160)
     scores = models.detector.score(models.detector.encode(picture), ["sofa", "bed"])
-    (reply,) = models.summarizer.read(picture, [Query("Is it on?", ("yes", "no"))])
+    (reply,) = models.summarizer.read(picture, [VisualQuestion("Is it on?", ("yes", "no"))])
     return {"detector": scores.ravel().tolist(), "summarizer": list(reply.probabilities)}

@@ -19,7 +19,7 @@ import numpy as np
 from navmcp_edge.assembly.models import load_models
 from navmcp_edge.core.geometry import Pose
 from navmcp_edge.core.motion import Waypoints
-from navmcp_edge.core.perception import Query
+from navmcp_edge.core.perception import VisualQuestion
 from tests.support.hardware import real_household
 from tests.support.isolation import require_isolation
 from tests.support.missions import START, flat
@@ -71,7 +71,9 @@ async def measure(runtime, entered, stops):
 
     busy = [
         asyncio.ensure_future(keep_busy("detector", partial(parts.detector.encode, rgb))),
-        asyncio.ensure_future(keep_busy("summarizer", partial(parts.summarizer.read, rgb, [Query("Describe it.")]))),
+        asyncio.ensure_future(
+            keep_busy("summarizer", partial(parts.summarizer.read, rgb, [VisualQuestion("Describe it.")]))
+        ),
     ]
     for _ in range(stops):
         await runtime.arm()

@@ -48,5 +48,7 @@ def test_the_summarizer_reads_one_view_a_room_and_no_caption_is_cited(tmp_path):
         home.start("Is it tidy?")
         view = home.call("execute_action", action="stop")["view"]
         caption = home.call("review_image", keyframe=view)["reply"]
+        assert "show=true" in home.call("answer", text="It is tidy.", citations=[view])["error"]
+        home.call("review_image", keyframe=view, show=True)
         assert home.call("answer", text="It is tidy.", citations=[view]) == {"status": "answered"}
         assert all(caption not in cited.claim for cited in home.end().answer.citations)

@@ -73,6 +73,9 @@ class PaintClassifier:
             ]
         )
 
+    def embed(self, phrases):
+        return np.zeros((len(phrases), 1))
+
 
 class PaintSummarizer:
     def __init__(self):

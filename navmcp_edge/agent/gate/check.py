@@ -1,92 +1,132 @@
-"""The answer gate. Whichever planner offers an answer, code checks it against the evidence that it cites."""
+"""The answer gate. Whichever planner offers an answer, it is set against the evaluator's verdict and what it cites."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
+from typing import NoReturn
 
-from navmcp_edge.agent import queries
+from navmcp_edge.agent.claims import agreement
+from navmcp_edge.agent.conclusion import answer_from, judge, views_of
+from navmcp_edge.agent.evaluator.selection import Selection
+from navmcp_edge.agent.evaluator.verdict import Verdict
 from navmcp_edge.agent.evidence import Evidence
-from navmcp_edge.agent.findings import Findings, describe, subject_of
-from navmcp_edge.agent.gate.demands import unmet_demand
-from navmcp_edge.agent.gate.details import check_detail
+from navmcp_edge.agent.gate.citations import cite
 from navmcp_edge.agent.gate.refusal import Refusal
 from navmcp_edge.agent.gate.text import check_text, unread_quote
 from navmcp_edge.agent.language.answers import Meaning, meaning
-from navmcp_edge.agent.language.names import plural
 from navmcp_edge.agent.ports import RobotActions
 from navmcp_edge.agent.text_answers import Unread
-from navmcp_edge.core.household import HALLWAY, ROOM_KINDS
-from navmcp_edge.core.records import Citation, Instance, Reading, Sighting
-from navmcp_edge.core.targets import beside
+from navmcp_edge.agent.tools.schemas import ZoomInObject, spelled
+from navmcp_edge.core import query as q
+from navmcp_edge.core.perception import VisualQuestion
+from navmcp_edge.core.records import Answer, Citation
 from navmcp_edge.perception.reach import reach_in_words
+from navmcp_edge.perception.relations import Fit
 
-Shown = list[tuple[Instance, Sighting]]
+_MAX_READINGS = 12
 
 
 async def check_answer(
     evidence: Evidence, robot: RobotActions, text: str, choice: str | None, cited: Sequence[str]
-) -> tuple[Citation, ...]:
-    """The citations, each with what it proves. Raises `Refusal` if they do not carry the answer."""
+) -> Answer:
+    """The answer with its citations, its basis and what it assumes. Raises `Refusal` if the evidence falls short."""
     question, cited = evidence.question, list(dict.fromkeys(cited))
     for keyframe in cited:
         require_keyframe(evidence, keyframe)
     if not cited:
         raise Refusal("Cite at least one keyframe that shows what you claim, or answer with unknown=true.")
-    said = _asserted(evidence, text, choice)
+    if isinstance(question.query, q.Arrive):
+        return _arrival(evidence, text, cited)
     if question.text_query:
+        _asserted(evidence, text, choice)
         try:
-            return check_text(evidence, question.text_query, text, choice, cited)
+            citations = check_text(evidence, question.text_query, text, choice, cited)
         except Unread as lacking:
             raise Refusal(f"{lacking}, or answer with unknown=true.") from None
+        return Answer(text, choice, citations, True, "read" if question.understood else "planner")
+
+    selection = Selection(evidence)
+    verdict = judge(selection)
+    own = answer_from(selection, verdict)
+    if not own.unknown and (own.text, own.choice) == (text, choice):
+        return _accepted(evidence, verdict, text, choice, cited)
+    said = _asserted(evidence, text, choice)
     if quoted := unread_quote(evidence, text):
         raise Refusal(f"{quoted[:80]!r} has not been read from two views. Call read_text, or leave it out.")
-    wanted = subject_of(question)
-    if wanted is None:
-        return _what_was_read(evidence, cited)
-    if not evidence.shown.isdisjoint(cited):  # The planner may know a porch when it sees one, though the map cannot.
-        nameable = all(room in (*ROOM_KINDS, HALLWAY) for room in wanted.rooms)
-        wanted = wanted if nameable or said.absent or question.kind == "count" else replace(wanted, rooms=())
-    findings = Findings(evidence, wanted)
-    citations = await _support(evidence, robot, findings, said, choice or text, cited)
-    if why := unmet_demand(evidence, findings, said, cited):
-        raise Refusal(f"{why}. Look further, or answer with unknown=true.")
-    return citations
+    selection, verdict = await judge_after_reading(evidence, robot)
+    fit = agreement(selection, verdict, verdict.value, choice or text, said) if question.understood else Fit.MAYBE
+    if fit == Fit.YES and (verdict.value is not None or said.absent):
+        return _accepted(evidence, verdict, text, choice, cited)
+    return _on_the_planners_word(evidence, verdict, fit, said, Answer(text, choice, (), True, "planner"), cited)
 
 
-def with_reach(evidence: Evidence, text: str, choice: str | None) -> str:
-    """An accepted answer. A "no" is a claim about what was seen, so it says how far that goes, whoever worded it."""
-    question = evidence.question
-    if question.subject is None or question.text_query or not meaning(choice or text, question).absent:
-        return text
-    return f"{text}{'.' * text[-1].isalnum()} {reach_in_words(question.subject)}"
-
-
-async def _support(
-    evidence: Evidence, robot: RobotActions, findings: Findings, said: Meaning, words: str, cited: Sequence[str]
-) -> tuple[Citation, ...]:
-    question = evidence.question
-    if said.absent:
-        return _absence(evidence, findings, cited)
-    if question.kind == "count":
-        return _count(evidence, findings, said, cited)
-    if question.kind == "existence" and said.yes is None:
-        raise Refusal("Say plainly yes or no.")
-    shown = _shown(findings, cited)
-    if question.kind == "existence" and (said.count or 0) > len(findings.found):
-        raise Refusal(f"Only {len(findings.found)} can be confirmed, not {said.count}.")
-    if question.kind == "location" or (said.room and findings.wanted.rooms == question.places):
-        shown = _located(evidence, shown, said)
-    if question.kind in ("existence", "location"):
-        return _cite(evidence, shown)
-    reading = await check_detail(evidence, robot, shown, said, words)
-    return _cite(evidence, shown, reading)
+async def judge_after_reading(evidence: Evidence, robot: RobotActions) -> tuple[Selection, Verdict]:
+    """The verdict once the stored views that it wants read have been."""
+    for _ in range(_MAX_READINGS):
+        verdict = judge(selection := Selection(evidence))
+        zoom = next((need.call for need in verdict.needs if isinstance(need.call, ZoomInObject)), None)
+        if zoom is None:
+            break
+        sighting = next(s for s in evidence.instances[zoom.instance or 0].sightings if s.keyframe == zoom.keyframe)
+        await robot.read(sighting.keyframe, [VisualQuestion(zoom.question, tuple(zoom.options))], sighting)
+    return selection, verdict
 
 
 def require_keyframe(evidence: Evidence, keyframe: str) -> None:
     if keyframe not in evidence.keyframes:
         newest = ", ".join(list(evidence.keyframes)[-3:]) or "none yet"
         raise Refusal(f"Keyframe {keyframe!r} does not exist in this mission (newest: {newest}). Look again.")
+
+
+def _accepted(evidence: Evidence, verdict: Verdict, text: str, choice: str | None, cited: Sequence[str]) -> Answer:
+    """A "no" is a claim about what was seen, so it says how far that goes, whoever worded it."""
+    if not (citations := cite(evidence, verdict, cited)):
+        what = f"shows the {verdict.objects[0].label}" if verdict.objects else "is a view of the place searched"
+        raise Refusal(f"No cited keyframe {what}. Cite {' or '.join(views_of(verdict)[:3])}.")
+    caveats = [*dict.fromkeys(verdict.assumptions), *([reach_in_words(verdict.absent)] if verdict.absent else [])]
+    text = " ".join([f"{text}{'.' * text[-1].isalnum()}", *caveats]) if caveats else text
+    return Answer(text, choice, citations, True, verdict.basis)
+
+
+def _on_the_planners_word(
+    evidence: Evidence, verdict: Verdict, fit: Fit, said: Meaning, answer: Answer, cited: Sequence[str]
+) -> Answer:
+    """A planner that was shown a picture may read it better than the robot. It is overruled by what was measured or
+    surely read, and what it has not seen, it cannot speak for."""
+    question, shown = evidence.question, [keyframe for keyframe in cited if keyframe in evidence.shown]
+    if fit == Fit.NO:
+        fact = verdict.says if verdict.value is not None or not verdict.objects else "it is not where that puts it"
+        raise Refusal(f"That disagrees with the evidence: {fact} (see {', '.join(views_of(verdict)[:4])}).")
+    total = question.kind == "count" and (said.count is None or said.count[1] is not None)
+    sweeping = any(thing.quantifier == ("all" if said.yes else "any") for thing in question.things)
+    if said.absent or (verdict.uncovered and (total or (sweeping and question.kind == "state"))):
+        _refuse(verdict, "Not enough coverage" if verdict.uncovered else "That cannot be ruled out")
+    if verdict.value is not None and not shown:
+        raise Refusal(f"The evidence shows only that {verdict.says}. Say so plainly.")
+    needs_object = question.understood and any(not thing.vague for thing in question.things)
+    if needs_object and not verdict.objects:
+        _refuse(verdict, "No cited keyframe shows what was asked about")
+    if not shown:
+        look = f"review_image(keyframe={(views_of(verdict) or list(cited))[0]!r}, show=true)"
+        _refuse(verdict, "That is not proven", f"look for yourself with {look}")
+    citations = cite(evidence, verdict, shown)
+    if needs_object and not citations:
+        raise Refusal(f"No picture that you saw shows the {verdict.objects[0].label}. See {views_of(verdict)[0]}.")
+    seen = tuple(Citation(evidence.keyframes[keyframe], "seen by the planner") for keyframe in shown)
+    return Answer(answer.text, answer.choice, citations or seen, True, "planner")
+
+
+def _refuse(verdict: Verdict, why: str, *otherwise: str) -> NoReturn:
+    remedies = [*(f"call {spelled(need.call)}" for need in verdict.needs[:1]), *otherwise, "answer with unknown=true"]
+    remedy = ", or ".join(remedies)
+    raise Refusal(f"{why}: {verdict.says.rstrip('.')}. {remedy[0].upper()}{remedy[1:]}.")
+
+
+def _arrival(evidence: Evidence, text: str, cited: Sequence[str]) -> Answer:
+    if not any(turn.result.get("stop_reason") == "arrived" for turn in evidence.turns):
+        raise Refusal("The robot has not arrived. Call navigate_by_instruction, or answer with unknown=true.")
+    citations = tuple(Citation(evidence.keyframes[keyframe], "the view from there") for keyframe in cited)
+    return Answer(text, None, citations, True, "measured")
 
 
 def _asserted(evidence: Evidence, text: str, choice: str | None) -> Meaning:
@@ -99,128 +139,13 @@ def _asserted(evidence: Evidence, text: str, choice: str | None) -> Meaning:
     chosen = meaning(choice, question)
     if chosen.padding:
         raise Refusal(f"{choice!r} is not a real choice.")
-    clashes = [
-        ours is not None and theirs is not None and ours != theirs
-        for ours, theirs in (
-            (chosen.yes, written.yes),
-            (chosen.colour, written.colour),
-            (None if chosen.count_at_least else chosen.count, written.count),
-            (chosen.room, written.room),
-        )
-    ]
-    if any(clashes) or (written.absent and not chosen.absent):
+    exact = chosen.count if chosen.count and chosen.count[0] == chosen.count[1] else None
+    pairs = (
+        (chosen.yes, written.yes),
+        (chosen.colour, written.colour),
+        (exact, written.count),
+        (chosen.room, written.room),
+    )
+    if any(None not in pair and pair[0] != pair[1] for pair in pairs) or (written.absent and not chosen.absent):
         raise Refusal(f"The text contradicts the choice {choice!r}. Make them agree.")
     return chosen
-
-
-def _shown(findings: Findings, cited: Sequence[str]) -> Shown:
-    shown = [(i, s) for keyframe in cited for i in findings.found for s in i.sightings if s.keyframe == keyframe]
-    if shown:
-        return shown
-    name = findings.wanted.name
-    if findings.found:
-        raise Refusal(f"No cited keyframe shows the {name}. Cite {findings.found[0].best.keyframe}, which does.")
-    raise Refusal(
-        f"No cited keyframe shows a confirmed {name} that fits the question. {_to_search(findings)}, "
-        "or answer with unknown=true."
-    )
-
-
-def _to_search(findings: Findings, *, find_all: bool = False) -> str:
-    wanted = findings.wanted
-    arguments = {
-        "attributes": list(wanted.attributes),
-        "rooms": list(wanted.rooms),
-        "near": wanted.near and wanted.near.name,
-    }
-    given = "".join(f", {key}={value!r}" for key, value in arguments.items() if value)
-    return f"Call navigate_to_object(target={wanted.name!r}{given}{', find_all=true' * find_all})"
-
-
-def _absence(evidence: Evidence, findings: Findings, cited: Sequence[str]) -> tuple[Citation, ...]:
-    name = findings.wanted.name
-    if findings.found:
-        raise Refusal(f"A {name} was confirmed there: see {findings.found[0].best.keyframe}.")
-    if gap := findings.gap:
-        raise Refusal(f"Not enough coverage to say that there is no {name}: {gap}. {_to_search(findings)}.")
-    citations = tuple(
-        Citation(evidence.keyframes[keyframe], f"no {name} in this view of the {place.name}")
-        for keyframe in cited
-        for place in [place for place in findings.scope if keyframe in place.keyframes][:1]
-    )
-    if not citations:
-        views = ", ".join(keyframe for place in findings.scope for keyframe in place.keyframes[:3])
-        raise Refusal(f"No cited keyframe is a view of the place that was searched. Cite some of {views}.")
-    return citations
-
-
-def _count(evidence: Evidence, findings: Findings, said: Meaning, cited: Sequence[str]) -> tuple[Citation, ...]:
-    if said.count is None:
-        raise Refusal("Give the number.")
-    things, counted = plural(findings.wanted.name), findings.counted
-    if said.count > len(counted):
-        # Objects close together can merge into one instance, but two boxes in one picture are two objects.
-        rooms = {place.id for place in findings.scope}
-        for keyframe in cited:
-            boxes = [(evidence.instances.get(s.instance), s) for s in evidence.sightings[keyframe]]
-            there = [(i, s) for i, s in boxes if i and findings.wanted.might_be(i) and i.room in rooms]
-            if counted and len(there) == said.count:
-                return _cite(evidence, there)
-    if said.count != len(counted) and not (said.count_at_least and said.count < len(counted)):
-        views = ", ".join(f"object {instance.id} in {instance.best.keyframe}" for instance in counted) or "none"
-        raise Refusal(
-            f"The count {said.count} disagrees with the {len(counted)} distinct {things} confirmed ({views}), and no "
-            f"cited picture shows {said.count}. {_to_search(findings, find_all=True)}, or give that count."
-        )
-    if not said.count_at_least and (gap := findings.gap):
-        raise Refusal(f"There may be more {things}: {gap}. {_to_search(findings, find_all=True)}.")
-    shown = _shown(findings, cited)
-    uncited = [instance for instance in counted if all(instance is not other for other, _ in shown)]
-    return _cite(evidence, shown + [(instance, instance.best) for instance in uncited])
-
-
-def _located(evidence: Evidence, shown: Shown, said: Meaning) -> Shown:
-    first = shown[0][0]
-    if said.room:
-        shown = [(instance, sighting) for instance, sighting in shown if said.room in instance.places]
-        if not shown and first.places:
-            raise Refusal(f"The cited {first.label} is in the {first.places[0]}, not the {said.room}.")
-        if not shown:
-            raise Refusal("Its room has not been identified. Call navigate_by_instruction('search this room').")
-    elif said.anchor:
-        anchors = describe(said.anchor).among(list(evidence.instances.values()))
-        seen = [(i, s) for i, s in shown if s.keyframe in evidence.shown or any(beside(i, a) for a in anchors)]
-        if not seen:
-            raise Refusal(f"No {said.anchor} is confirmed by the {first.label}. Look for one, or name the room.")
-        return seen
-    elif evidence.question.kind == "location" and not any(s.keyframe in evidence.shown for _, s in shown):
-        raise Refusal("Say which room it is in, or what it is next to.")
-    return shown
-
-
-def _what_was_read(evidence: Evidence, cited: Sequence[str]) -> tuple[Citation, ...]:
-    """With no subject to detect, all that can be checked is that the pictures were looked at."""
-    citations = []
-    for keyframe in cited:
-        readings = evidence.readings.get(keyframe)
-        if not readings and keyframe not in evidence.shown:
-            raise Refusal(f"Nobody has read {keyframe}. Call review_image on it first.")
-        # A caption is often invented, so it is never a claim.
-        asked = [f"{r.query} {r.reply}" for r in readings or () if r.query != queries.CAPTION.text]
-        seen = "seen by the planner" if keyframe in evidence.shown else "the view from there"
-        citations.append(Citation(evidence.keyframes[keyframe], asked[-1] if asked else seen))
-    return tuple(citations)
-
-
-def _cite(evidence: Evidence, shown: Shown, reading: Reading | None = None) -> tuple[Citation, ...]:
-    citations: dict[str, Citation] = {}
-    for instance, sighting in shown:
-        together = sum(other.keyframe == sighting.keyframe for _, other in shown)
-        claim = instance.label if together == 1 else f"{together} {plural(instance.label)}"
-        if reading and reading.instance == instance.id:
-            claim += f" ({reading.reply})"
-        citation = Citation(
-            evidence.keyframes[sighting.keyframe], ", ".join([claim, *instance.places[:1]]), sighting.box
-        )
-        citations.setdefault(sighting.keyframe, citation)
-    return tuple(citations.values())

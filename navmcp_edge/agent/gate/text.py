@@ -11,8 +11,8 @@ from navmcp_edge.agent.language import lexicon as lex
 from navmcp_edge.agent.language.answers import meaning
 from navmcp_edge.agent.text_answers import TextAnswer, Unread, text_answers
 from navmcp_edge.agent.text_targets import text_target_of
-from navmcp_edge.core.records import Citation
-from navmcp_edge.core.targets import THIS_ROOM
+from navmcp_edge.agent.tools.schemas import ReadText, spelled
+from navmcp_edge.core.records import THIS_ROOM, Citation
 from navmcp_edge.core.text_query import TextQuery
 from navmcp_edge.perception.text.place_names import opposed_notices, plain, says
 from navmcp_edge.perception.text.signs import Line
@@ -127,4 +127,4 @@ def arguments_for(text_query: TextQuery) -> dict[str, object]:
 
 
 def call_for(text_query: TextQuery) -> str:
-    return f"read_text({', '.join(f'{key}={value!r}' for key, value in arguments_for(text_query).items())})"
+    return spelled(ReadText.model_validate(arguments_for(text_query)))

@@ -26,17 +26,11 @@ MANNER = lex.word_set(
     "please now then first next finally lastly afterwards just slowly carefully and but also can could would will "
     "you should must robot ok okay thanks thank_you"
 )
-_PATH_WORDS = (
-    _GOING
-    | _TURNING
-    | MANNER
-    | measures.MEASURE_WORDS
-    | lex.word_set(
-        "left right straight ahead forward forwards backward backwards on up down along around round about to the a "
-        "an your for by of in at it this end way going walking moving all as far until sharp sharply slight slightly "
-        "a_bit clockwise anticlockwise counterclockwise counter-clockwise anti-clockwise u-turn off there here"
-    )
-)
+_PATH_WORDS = lex.word_set(
+    "left right straight ahead forward forwards backward backwards on up down along around round about to the a an "
+    "your for by of in at it this end way going walking moving all as far until sharp sharply slight slightly a_bit "
+    "clockwise anticlockwise counterclockwise counter-clockwise anti-clockwise u-turn off there here"
+).union(_GOING, _TURNING, MANNER, measures.MEASURE_WORDS)
 
 
 def route_mentions(words: list[str]) -> list[Mention]:
@@ -49,9 +43,7 @@ def route_mentions(words: list[str]) -> list[Mention]:
         marked.append("go" if is_verb else word)
         if word == "to" and at(words, index + 1) not in lex.DETERMINERS | ORDERS:
             marked.append("the")
-    return [
-        mention for mention in mentions(marked) if mention.concrete and not set(mention.phrase.words) <= _PATH_WORDS
-    ]
+    return [mention for mention in mentions(marked) if not set(mention.words) <= _PATH_WORDS]
 
 
 def _side(words: list[str]) -> Side | None:
@@ -96,7 +88,7 @@ def _leave(words: list[str], said: str, found: list[Mention]) -> list[Leg]:
     if DOORS.intersection(words) and (_side(words) or measures.ordinal(words)):
         return [replace(leg, enter=True) for leg in _door(words, said)]
     rooms = [mention for mention in found if mention.room]
-    goals = [mention.room for mention in rooms if mention.phrase.before in ("to", "into", "for")]
+    goals = [mention.room for mention in rooms if mention.before in ("to", "into", "for")]
     left = next((mention.room for mention in rooms if mention.room not in goals), None)
     turn = _move(["turn", side], said) if (side := _side(words)) else []
     return [Leg("leave_room", said, place=left), *turn, *(Leg("go_to_room", said, place=room) for room in goals)]
@@ -111,7 +103,7 @@ def _search(words: list[str], said: str, found: list[Mention]) -> list[Leg]:
         target, attributes = (thing.name, thing.attributes) if thing else (None, ())
         return [Leg("search_room", said, room, target, attributes) for room in rooms or [None]]
     if thing:
-        return [Leg("go_to_object", said, thing.room, thing.name, thing.attributes)]
+        return [Leg("go_to_object", said, thing.room.name if thing.room else None, thing.name, thing.attributes)]
     return [Leg("explore", said)]
 
 
@@ -165,20 +157,20 @@ def _goal(words: list[str], said: str) -> list[Leg]:
         counted = has(words, "room") and (measures.ordinal(words) or _side(words))
         return _door(["enter", *words], said) if counted else []
     if is_door[0]:
-        beyond = [Leg("go_to_room", said, place=m.room) for m in named if m.room and m.phrase.before == "into"]
+        beyond = [Leg("go_to_room", said, place=m.room) for m in named if m.room and m.before == "into"]
         if words[0] in _TURNING and not has(words, "into", "through") and (side := _side(words)):
             return [Leg("door", said, ordinal=measures.ordinal(words) or 1), *_move(["turn", side], said)]
         return _door(words, said) + beyond
-    if words[0] in ("take", "get", "make", "carry", "follow") and named[0].phrase.before == "go":
+    if words[0] in ("take", "get", "make", "carry", "follow") and named[0].before == "go":
         return []
-    goals = [named[0], *(m for m in named[1:] if m.phrase.before in ("to", "into"))]
+    goals = [named[0], *(m for m in named[1:] if m.before in ("to", "into"))]
     within = next((m.room for m in named[1:] if m.room and m.relation == "in" and m not in goals), None)
     legs = [
-        Leg("go_to_object", said, m.thing.room or within, m.thing.name, m.thing.attributes)
+        Leg("go_to_object", said, m.thing.room.name if m.thing.room else within, m.thing.name, m.thing.attributes)
         if m.thing
         else Leg("go_to_room", said, place=m.room)
         for m in goals
-        if m.phrase.before != "from"
+        if m.before != "from"
     ]
     if words[0] in _TURNING:
         side = _side(words)

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+from navmcp_edge.core.vocabulary import COLOURS, MATERIALS
+
 
 def word_set(text: str) -> frozenset[str]:
     """Words separated by blanks; an underscore joins the words of one expression."""
     return frozenset(word.replace("_", " ") for word in text.split())
 
 
-def synonyms(groups: dict[str, str]) -> dict[str, str]:
-    """From each word of a group, and from the group's own name, to that name."""
-    return {word: usual for usual, others in groups.items() for word in (usual, *word_set(others))}
+def synonyms(groups: str) -> dict[str, str]:
+    """From each word of a group to its first, which is the usual one. Commas part the groups."""
+    return {word: group.split()[0].replace("_", " ") for group in groups.split(",") for word in word_set(group)}
 
 
 DETERMINERS = word_set(
@@ -18,58 +20,53 @@ DETERMINERS = word_set(
     "many much several which what whose"
 )
 SUBJECT_PRONOUNS = word_set("i we you he she somebody someone anybody anyone")
-BACK_POINTERS = word_set("it they them one ones mine ours")
-VAGUE = word_set("anything something nothing everything none thing things item items object objects stuff")
+VAGUE = word_set("anything something thing things item items object objects stuff")
 COPULAS = word_set("is are was were am be been")
 AUXILIARIES = COPULAS | word_set("do does did have has had can could will would should shall may might must")
 QUESTION_WORDS = word_set("where what which how who whose why when whereabouts")
 CONJUNCTIONS = word_set("and or but if whether because since so then while until unless though although than nor")
 NEGATIONS = word_set("not no never neither nor none nothing nowhere without unable")
-PUNCTUATION = word_set(". , ; : ? !")
+SENTENCE_ENDS = word_set(". ? !")
+PUNCTUATION = SENTENCE_ENDS | {",", ";", ":"}
 
 RELATIONS = synonyms(
-    {
-        "on": "upon onto atop on_top_of at_the_top_of on_the_top_of",
-        "in": "inside into within inside_of in_the_middle_of in_the_corner_of",
-        "under": "underneath beneath below",
-        "above": "over",
-        "next to": "beside by near nearby near_to close_to closest_to nearest_to adjacent_to alongside against "
-        "at_the_foot_of at_the_end_of at_the_side_of at_the_corner_of",
-        "at": "",
-        "around": "",
-        "behind": "in_back_of",
-        "in front of": "opposite across_from facing",
-        "between": "",
-        "left of": "to_the_left_of on_the_left_of on_the_left_side_of at_the_left_side_of",
-        "right of": "to_the_right_of on_the_right_of on_the_right_side_of at_the_right_side_of",
-    }
+    "on hanging_from upon onto atop on_top_of on_the_top_of, in inside into within inside_of, under underneath beneath "
+    "below, above over, next_to beside besides by near nearby near_to close_to adjacent_to alongside along against, "
+    "nearest nearest_to closest_to, at on_or_near on_or_by, around, behind in_back_of, in_front_of infront_of, "
+    "opposite across across_from facing opposite_to, between in-between in_between, left_of to_the_left_of "
+    "on_the_left_of on_the_left_side_of at_the_left_side_of, right_of to_the_right_of on_the_right_of "
+    "on_the_right_side_of at_the_right_side_of"
 )
 # "Left of" alone is as often "what is left of the cake".
 del RELATIONS["left of"]
+PARTS = word_set("middle centre center corner end foot side edge top bottom back front head part")
+STOREYS = word_set("upstairs downstairs indoors outdoors outside")
+PLACED = word_set(
+    "placed located stored parked hanging hung mounted standing sitting lying leaning resting situated installed "
+    "positioned kept left put displayed tucked"
+)
+"""They say no more than that a thing is somewhere."""
+FILLERS = word_set(
+    ", now directly still already currently precisely yet again anywhere somewhere please kindly really actually maybe "
+    "perhaps probably possibly also altogether right_now at_the_moment at_present in_total in_all at_all at_home "
+    "by_any_chance by_mistake by_accident down_here up_here over_here"
+)
+"""They change no answer."""
+PAST = word_set("yesterday earlier ago last last_night last_week last_time last_month this_morning overnight")
 PREPOSITIONS = frozenset(RELATIONS) | word_set(
     "of to for from with without about after before during through throughout toward towards past along across "
     "like as off out out_of up down outside via except"
 )
-ADVERBS = word_set(
-    "there here now still already currently exactly just yet again anywhere somewhere everywhere nowhere else ever "
-    "please kindly really actually maybe perhaps probably possibly definitely certainly also too very quite even only "
-    "today tonight yesterday tomorrow earlier lately recently usually always never not fully properly completely "
-    "partly slightly wide away upstairs downstairs indoors outdoors altogether total me us him myself "
-    "hi hello hey thanks sorry ok okay yes um uh oh well robot_dog basically "
-    "right_now just_now at_the_moment at_present this_morning this_afternoon this_evening last_night last_week "
-    "last_time all_night all_day overnight in_total in_all at_all at_home by_any_chance by_chance by_mistake "
-    "by_accident by_itself by_themselves side_by_side "
-    "by_the_way thank_you excuse_me good_morning good_evening a_bit a_lot any_more anymore no_longer"
+ADVERBS = (FILLERS - {","}) | (PAST - {"last"}) | (STOREYS - {"outside"}) | word_set(
+    "there here exactly just else ever too very quite even only today tonight usually always never not fully slightly "
+    "away me us hi hello hey thanks sorry ok okay yes by_the_way thank_you excuse_me good_morning good_evening a_bit "
+    "a_lot no_longer by_itself side_by_side"
+)  # fmt: skip
+_COUNTING = (
+    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen seventeen "
+    "eighteen nineteen twenty thirty forty fifty sixty seventy eighty ninety"
 )
-NUMBERS = {
-    word: value
-    for value, word in enumerate(
-        (  # noqa: SIM905
-            "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen "
-            "seventeen eighteen nineteen twenty"
-        ).split()
-    )
-} | {"thirty": 30, "forty": 40, "fifty": 50, "sixty": 60, "seventy": 70, "eighty": 80, "ninety": 90}
+NUMBERS: dict[str, int] = dict(zip(_COUNTING.split(), (*range(20), *range(20, 100, 10)), strict=True))
 
 VERBS = word_set(
     "leave left put see saw seen find found know knew tell told think thought remember recall forget forgot forgotten "
@@ -79,61 +76,29 @@ VERBS = word_set(
     "describe identify own use turn belong belongs exist exists remain remains ask hid hidden broken drawn stolen "
     "sure able unable curious work works"
 )
-"""Words that end a noun phrase, unless they open it: "the left door"."""
 VERBS_OR_NOUNS = word_set("check count show search set spot place store park move report stay hold holds stands live")
 
-FUNCTION_WORDS = (
-    DETERMINERS
-    | SUBJECT_PRONOUNS
-    | BACK_POINTERS
-    | AUXILIARIES
-    | QUESTION_WORDS
-    | CONJUNCTIONS
-    | PUNCTUATION
-    | PREPOSITIONS
-    | ADVERBS
+FUNCTION_WORDS = word_set("it they them one ones mine ours").union(
+    DETERMINERS, SUBJECT_PRONOUNS, AUXILIARIES, QUESTION_WORDS, CONJUNCTIONS, PUNCTUATION, PREPOSITIONS, ADVERBS
 )
 
-COLOURS = ("black", "white", "gray", "red", "orange", "yellow", "green", "blue", "purple", "pink", "brown", "beige")
-SHADES = synonyms(
-    dict.fromkeys(COLOURS, "")
-    | {
-        "gray": "grey silver charcoal",
-        "red": "crimson maroon burgundy scarlet",
-        "yellow": "gold golden mustard",
-        "green": "olive lime",
-        "blue": "navy teal turquoise cyan",
-        "purple": "violet lilac lavender",
-        "pink": "magenta",
-        "beige": "cream tan ivory khaki",
-    }
+SHADES = synonyms(",".join(COLOURS)) | synonyms(
+    "gray grey silver charcoal, red crimson maroon burgundy scarlet, yellow gold golden mustard, green olive lime, "
+    "blue navy teal turquoise cyan, purple violet lilac lavender, pink magenta, beige cream tan ivory khaki"
 )
 """From a colour word to the basic colour."""
-MATERIALS = ("wood", "metal", "plastic", "leather", "fabric", "glass", "ceramic", "stone", "wicker")
-STUFF = synonyms(
-    dict.fromkeys(MATERIALS, "")
-    | {
-        "wood": "wooden timber",
-        "metal": "metallic steel iron aluminium aluminum",
-        "fabric": "velvet cloth textile upholstered",
-        "stone": "marble granite",
-        "ceramic": "porcelain",
-        "wicker": "rattan",
-    }
+STUFF = synonyms(",".join(MATERIALS)) | synonyms(
+    "wood wooden timber, metal metallic steel iron aluminium aluminum, fabric velvet cloth textile upholstered, stone "
+    "marble granite, ceramic porcelain, wicker rattan"
 )
 """From a word for a material to the basic one."""
-DESCRIBERS = (
-    frozenset(SHADES)
-    | frozenset(STUFF)
-    | word_set(
-        "big large small little tiny huge tall short long narrow mini round square oval rectangular old new dark pale "
-        "bright colourful colorful coloured colored striped checkered checked spotted patterned floral woven "
-        "decorative favourite favorite spare extra additional other main portable outdoor indoor top bottom upper "
-        "lower left right nearest closest first second third last next single double twin fluffy soft heavy antique "
-        "dirty clean empty full open closed broken missing lost usual same different own more "
-        "bigger larger smaller taller shorter closer nearer biggest largest smallest tallest shortest longest"
-    )
-)
+DESCRIBERS = word_set(
+    "big large small little tiny huge tall short long narrow mini round square oval old new dark pale bright colourful "
+    "colorful coloured colored striped checkered checked spotted patterned floral woven decorative favourite favorite "
+    "spare extra additional other main portable outdoor indoor top bottom upper lower left right nearest closest first "
+    "second third last next single double twin soft heavy antique clean empty full open closed broken missing lost own"
+).union(SHADES, STUFF)
+"""Words that describe, though the dictionary may also have them as nouns."""
 PEOPLE = word_set(
     "husband wife partner son daughter kid child baby mum mom mother dad father brother sister grandma grandpa "
     "friend guest visitor roommate flatmate housemate housekeeper cleaner maid neighbour neighbor colleague person"
@@ -141,15 +106,7 @@ PEOPLE = word_set(
 BUILDINGS = word_set("house home apartment flat building place property room area space")
 PORTIONS = word_set("pair set piece kind type sort lot couple bunch number amount pile stack trace total")
 PROPERTIES = synonyms(
-    {
-        "colour": "color colours colors shade hue",
-        "material": "materials",
-        "kind": "type sort style",
-        "size": "",
-        "shape": "",
-        "pattern": "",
-        "brand": "",
-    }
+    "colour color colours colors shade hue, material materials, kind type sort style, size, shape, pattern, brand"
 )
 ABSTRACT = word_set(
     "idea clue question favour favor time chance way moment minute second hurry trouble problem doubt memory mind "

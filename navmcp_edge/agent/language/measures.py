@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import re
 
-from navmcp_edge.agent.language.lexicon import word_set
+from navmcp_edge.agent.language.lexicon import synonyms, word_set
 from navmcp_edge.agent.language.words import at, has, whole_number
 
 STEP_M = 0.7
@@ -13,27 +13,17 @@ STEP_M = 0.7
 SHORT_WAY_M = 0.5
 """What "a little", and backing up with no distance, come to: within the last metre, which the robot may retrace."""
 
-_METRES = {
-    word: metres
-    for words, metres in (
-        ("m metre metres meter meters", 1.0),
-        ("cm centimetre centimetres centimeter centimeters", 0.01),
-        ("ft foot feet", 0.3048),
-        ("yard yards", 0.9144),
-        ("step steps pace paces", STEP_M),
-    )
-    for word in words.split()
-}
+_UNITS = synonyms(
+    "1 m metre metres meter meters, 0.01 cm centimetre centimetres centimeter centimeters, 0.3048 ft foot feet, "
+    f"0.9144 yard yards, {STEP_M} step steps pace paces"
+)
+_METRES = {word: float(metres) for word, metres in _UNITS.items() if word != metres}
 _DEGREES = word_set("degree degrees deg")
-_ORDINALS = {
-    word: number
-    for number, words in enumerate(
-        ("first 1st next nearest closest", "second 2nd", "third 3rd", "fourth 4th", "fifth 5th", "sixth 6th",
-         "seventh 7th", "eighth 8th", "ninth 9th", "tenth 10th"),
-        1,
-    )
-    for word in words.split()
-} | {"last": -1, "final": -1}  # fmt: skip
+_PLACINGS = synonyms(
+    "1 first 1st next nearest closest, 2 second 2nd, 3 third 3rd, 4 fourth 4th, 5 fifth 5th, 6 sixth 6th, "
+    "7 seventh 7th, 8 eighth 8th, 9 ninth 9th, 10 tenth 10th, -1 last final"
+)
+_ORDINALS = {word: int(place) for word, place in _PLACINGS.items() if word != place}
 _GLUED = re.compile(r"(?<=\d)(?=(?:m|cm|ft|deg)\b)")
 _DECIMAL = re.compile(r"\d{1,9}\.\d{1,9}")
 

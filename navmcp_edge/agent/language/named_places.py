@@ -4,18 +4,19 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import is_dataclass, replace
+from typing import Any
 
 from navmcp_edge.agent.language.questions import understand
 from navmcp_edge.agent.language.routes import parse_route
 from navmcp_edge.core.marks import NamedPlace
+from navmcp_edge.core.query import Arrive, Room
 from navmcp_edge.core.question import Question
 from navmcp_edge.core.route import Route
 
 _STAND_IN = re.compile(r"named(\d{1,3})room")
 _ONLY_GOING = re.compile(
-    r"\W*(?:please\W+)?(?:go|walk|head|come|return)(?: back)? (?:in)?to the (named\d+room)(?:\W+please)?\W*",
-    re.IGNORECASE,
+    r"(?i)\W*(?:please\W+)?(?:go|walk|head|come|return)(?: back)? (?:in)?to the (named\d+room)(?:\W+please)?\W*"
 )
 _LEADS = "in|inside|at|to|into|of|or|and|search|check|enter|visit|avoid"
 """Elsewhere in a sentence the words may mean a thing: "is the printer on?"."""
@@ -36,21 +37,31 @@ class PlaceNames:
     def unmask(self, text: str) -> str:
         return _STAND_IN.sub(lambda word: self._places[word[0]].name if word[0] in self._places else word[0], text)
 
+    def unmasked(self, value: Any) -> Any:
+        """A query, or any part of one."""
+        if is_dataclass(value) and not isinstance(value, type):
+            return replace(value, **{name: self.unmasked(inner) for name, inner in vars(value).items()})
+        if isinstance(value, tuple):
+            return tuple(map(self.unmasked, value))
+        return self.unmask(value) if isinstance(value, str) else value
+
     def called(self, phrase: str) -> str | None:
         """The name, as the operator wrote it, if the phrase is one."""
         place = self._places.get(self.mask(phrase.strip(), anywhere=True).removeprefix("the "))
         return place.name if place else None
 
     def question(self, text: str, choices: Sequence[str]) -> Question:
-        read = understand(self.mask(text), choices)
-        if (text_query := read.text_query) and text_query.room:
-            read = replace(read, text_query=replace(text_query, room=self.unmask(text_query.room)))
+        read, places = understand(self.mask(text), choices), tuple(self._places.values())
+        if place := self.destination(text):
+            return Question(text, tuple(choices), Arrive(Room(place.name)), named_places=places)
         return replace(
             read,
             text=text,
-            places=tuple(map(self.unmask, read.places)),
+            query=self.unmasked(read.query),
+            unread=self.unmasked(read.unread),
+            aside=self.unmasked(read.aside),
             core=_STAND_IN.sub("room", read.core),  # It is put to a model, to which the name would mean nothing.
-            named_places=tuple(self._places.values()),
+            named_places=places,
         )
 
     def route(self, text: str) -> Route:

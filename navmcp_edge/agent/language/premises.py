@@ -8,25 +8,16 @@ from navmcp_edge.agent.language import lexicon as lex
 from navmcp_edge.perception.text.place_names import ANY_SHOP, SHOPS
 from navmcp_edge.perception.text.room_numbers import DOTS, NUMBER
 
-_TRADES = lex.synonyms(
-    dict.fromkeys(SHOPS, "")
-    | {
-        "coffee shop": "cafe café coffeeshop coffee-shop coffee_house coffeehouse coffee_bar coffee_place "
-        "coffee_store coffee_stand coffee_chain espresso_bar",
-        "post office": "postoffice post-office",
-        "pharmacy": "chemist chemist's drugstore drug_store",
-        "bookshop": "bookstore book_shop book_store",
-        "florist": "florist's flower_shop",
-        "supermarket": "grocery_store grocer's",
-        ANY_SHOP: "store",
-    }
+_TRADES = {name: name for name in SHOPS} | lex.synonyms(
+    "coffee_shop cafe café coffeeshop coffee-shop coffee_house coffeehouse coffee_bar coffee_place coffee_store "
+    "coffee_stand coffee_chain espresso_bar, post_office postoffice post-office, pharmacy chemist chemist's drugstore "
+    "drug_store, bookshop bookstore book_shop book_store, florist florist's flower_shop, supermarket grocery_store "
+    "grocer's, shop store"
 )
-_AFTER_A_NAME = (
-    lex.FUNCTION_WORDS
-    | lex.VERBS
-    | lex.word_set("open opened opens close closes closed opening called named sign logo brand name door window hours")
-    | lex.word_set("nearest closest front")
-)
+_AFTER_A_NAME = lex.word_set(
+    "open opened opens close closes closed opening called named sign logo brand name door window hours nearest closest "
+    "front"
+).union(lex.FUNCTION_WORDS, lex.VERBS)
 _NO_PART_OF_A_NAME = _AFTER_A_NAME | lex.DESCRIBERS | lex.VERBS_OR_NOUNS | lex.word_set("local nearby read visit")
 _ROOM_HEAD = r"(?:(?:meeting|conference|seminar|board|break|class|server|print|mail) ?)?room|office|lab|suite|classroom"
 _NUMBERED = re.compile(rf"\b({_ROOM_HEAD}) (?:(?:number|no\.?) )?#?({NUMBER})", re.IGNORECASE)

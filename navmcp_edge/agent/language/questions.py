@@ -1,4 +1,4 @@
-"""A question as a person words it, to what the planner needs to know."""
+"""A question as a person words it, to a query and the words that are not in it."""
 
 from __future__ import annotations
 
@@ -6,76 +6,88 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from navmcp_edge.agent.language import lexicon as lex
-from navmcp_edge.agent.language.clauses import CHAT, QUESTION, SEARCH, Clause, clauses
-from navmcp_edge.agent.language.inflection import singular
-from navmcp_edge.agent.language.kinds import is_padding, kind_of, property_asked, settled_by_choices
-from navmcp_edge.agent.language.mentions import Mention, Scene, first_state, mentions, scene
+from navmcp_edge.agent.language import sentences
+from navmcp_edge.agent.language.mentions import mentions
+from navmcp_edge.agent.language.names import is_known, respelled
 from navmcp_edge.agent.language.premises import with_room_word
+from navmcp_edge.agent.language.tagging import is_verb, lemmas
 from navmcp_edge.agent.language.text_queries import with_text_query
-from navmcp_edge.agent.language.words import at, check_encodable, check_text, has, tokens
+from navmcp_edge.agent.language.words import check_text, has, tokens, whole_number
+from navmcp_edge.core import query as q
 from navmcp_edge.core.errors import BadInput
-from navmcp_edge.core.question import Kind, Question
+from navmcp_edge.core.question import Cannot, Question
+from navmcp_edge.core.text import check_encodable
 
 MAX_CHOICES = 26
 """A model is shown the choices lettered from A to Z."""
 MAX_CHOICE_CHARACTERS = 200
 """With MAX_CHOICES, this keeps the choices within a small model's context."""
+MAX_WORDS = 120
+"""Any after these are left unread, which bounds the parser's work."""
+_PRICES = lex.word_set("cost costs price prices worth expensive cheap cheaper")
+_UNSEEN = lex.word_set("need needs smell smells taste tastes weigh weighs sound sounds work works")
 
 
 def understand(text: str, choices: Sequence[str] = ()) -> Question:
     check_text(text, "question", "Is the TV on?")
     _check_choices(choices)
-    return with_text_query(_by_grammar(text, choices))
+    words = tokens(with_room_word(text))
+    said = sentences.read([respelled(word) for word in words[:MAX_WORDS]])
+    unread, query = (*said.unread, *words[MAX_WORDS:]), said.query
+    cannot = _cannot(said.words) if unread or _PRICES.intersection(said.words) else None
+    if {"not", "avoid", "stay", "keep"} & {*unread} and any(mention.room for mention in mentions(list(unread))):
+        cannot = "order"  # To walk off for a picture might be to disobey it.
+    if query is None and (first := next(iter(mentions(said.words)), None)):
+        # The subject is clear enough to bring back its picture.
+        query = q.Attribute(replace(first.thing, quantifier="the") if first.thing else q.Room(first.room))
+        unread = (*unread[said.words[0] in lex.AUXILIARIES : first.start], *unread[first.end :]) or unread
+    query = None if cannot else _settled_by_choices(query, choices)
+    content = tuple(word for word in unread if word not in lex.PUNCTUATION)
+    core = " ".join(said.words) + "?"
+    return with_text_query(Question(text, tuple(choices), query, content, said.aside, cannot, core))
 
 
-def _by_grammar(text: str, choices: Sequence[str]) -> Question:
-    said = clauses(with_room_word(text))
-    if not said:
-        return Question(text, tuple(choices), "other", ())
-    scenes = [scene(clause.words) for clause in said]
-    main = max(range(len(said)), key=lambda index: _weight(said[index], scenes[index]))
-    clause, about = said[main], scenes[main]
-    kind, aspect = kind_of(clause, about)
-    words = clause.words
+def is_padding(words: list[str]) -> bool:
+    """Question sets fill unused places with a choice that says not to choose it."""
+    return has(words, "do not choose", "do not select", "do not pick", "not an option")
 
-    if has(words, "what time") or words == ["what", "is", "the", "time"]:
-        return Question(text, tuple(choices), "other", ("clock",), about.places, core="what time does the clock show?")
-    if about.subject is None and not _asks_for_contents(words, about):
-        source = _antecedent(said, scenes, main)
-        if source is not None:
-            about = _merged(about, _chosen_among(said[source], scenes[source]) if "which" in words else scenes[source])
-            words = _with_noun(words, about.subject)
-            if kind in ("other", "existence") and (asked := property_asked(said[source].words)):
-                kind, aspect, words = "attribute", asked, []
-    if about.subject and about.subject.thing and about.subject.thing.name in lex.PEOPLE:
-        # "Has my wife left? Look for her bicycle."
-        checks = (other for told, other in zip(said, scenes, strict=True) if told.force == SEARCH and other.subject)
-        about = next(checks, about)
-    if about.subject is None and about.anchor:
-        kind, aspect, about = "other", None, replace(about, subject=about.anchor, anchor=None)
-    apart = _said_apart(said, scenes, main)
-    places = about.places or apart.places
-    if about.subject and not about.anchor and apart.anchor:
-        about = replace(about, anchor=apart.anchor)
-    if about.subject is None or about.subject.thing is None:
-        return Question(text, tuple(choices), "other", (), places, core=_spoken(words))
 
-    kind, aspect = settled_by_choices(kind, aspect, choices)
-    if kind == "existence" and not about.anchor and lex.VAGUE.intersection(words) and has(words, "have", "has"):
-        kind = "other"
-    things = [mention.thing for mention in (about.subject, *about.others, about.anchor) if mention and mention.thing]
-    return Question(
-        text=text,
-        choices=tuple(choices),
-        kind=kind,
-        targets=tuple(dict.fromkeys(thing.name for thing in things)),
-        places=places,
-        attributes=things[0].attributes,
-        anchor=things[-1].name if about.anchor else None,
-        relation=about.anchor.relation if about.anchor else None,
-        aspect=aspect,
-        core=_core(words if clause.force == QUESTION else [], kind, aspect, about.subject) or _spoken(words),
-    )
+def _cannot(words: list[str]) -> Cannot | None:
+    english = [word for word in words if lemmas(word) or word in lex.FUNCTION_WORDS or is_known(word)]
+    if 2 * len(english) <= len(words):
+        return "language" if words else None
+    if _PRICES.intersection(words):
+        return "price"
+    dated = not lex.PAST.isdisjoint(words) and lex.PLACED.isdisjoint(words)  # What was put there may still be.
+    if words[0] in ("when", "will") or dated or has(words[:2], "was", "were", "who did"):
+        return "past"
+    if words[0] in ("to", "into") or (is_verb(words[0]) and words[0] not in lex.AUXILIARIES and not is_known(words[0])):
+        return "order"
+    return "unseen" if words[0] in ("does", "do") and _UNSEEN.intersection(words) and "that" not in words else None
+
+
+def _settled_by_choices(query: q.Query | None, choices: Sequence[str]) -> q.Query | None:
+    """What most of the choices answer is what was really asked: "have you seen a harp?" may want a room."""
+    sorts = [_sort_of(words) for words in map(tokens, choices) if words and not is_padding(words)]
+    most = next((sort for sort in sorts if sort and sorts.count(sort) * 2 > len(sorts)), None)
+    if isinstance(query, q.Exists) and most == "place" and "yes or no" not in sorts:
+        return q.Where(query.thing)
+    if isinstance(query, q.Exists) and most == "count":
+        return q.Count(query.thing)
+    if isinstance(query, q.Attribute) and query.aspect in (None, "kind") and most in ("colour", "material"):
+        return replace(query, aspect=most)
+    return query
+
+
+def _sort_of(words: list[str]) -> str | None:
+    bare = [word for word in words if word not in ("it", "they", "is", "are", "the", "a", ".")] or words
+    if bare[0] in ("yes", "no"):
+        return "yes or no"
+    if bare[0] in lex.RELATIONS or any(mention.room for mention in mentions(words)[:1]):
+        return "place"
+    if any(word in lex.SHADES for word in bare) or bare[0] in lex.STUFF:
+        return "material" if bare[0] in lex.STUFF else "colour"
+    return "count" if bare[0] == "none" or any(whole_number(word) is not None for word in bare[:3]) else None
 
 
 def _check_choices(choices: Sequence[str]) -> None:
@@ -89,98 +101,6 @@ def _check_choices(choices: Sequence[str]) -> None:
         plain = " ".join(choice.casefold().split())
         if not plain:
             raise BadInput(f"Choice {number} is empty; give it some text or leave it out.")
-        # Question sets fill unused places with one and the same "do not choose this option".
         if plain in seen and not is_padding(tokens(plain)):
             raise BadInput(f"Choice {number}, {plain!r}, is a duplicate; give each choice once.")
         seen.add(plain)
-
-
-def _weight(clause: Clause, about: Scene) -> tuple[int, bool, bool, bool]:
-    """The clause that weighs most is the question; of equals, the first."""
-    words = clause.words
-    counts = has(words, "how many")
-    has_topic = bool(about.subject or about.anchor or about.places or counts or lex.BACK_POINTERS.intersection(words))
-    is_open = words[0] in lex.QUESTION_WORDS and clause.force == QUESTION
-    # "Can you see it?" adds nothing to what came before it.
-    adds = bool(about.subject or about.anchor or about.places or is_open or first_state(words))
-    is_direct = adds and not clause.embedded
-    return clause.force if has_topic or is_open else CHAT, has_topic, counts, is_direct
-
-
-def _asks_for_contents(words: list[str], about: Scene) -> bool:
-    """ "What is on the desk?" has no subject but the desk, whatever was said before it."""
-    return (
-        about.anchor is not None
-        and (words[0] in ("what", "who") or bool(lex.VAGUE.intersection(words)))
-        and (property_asked(words) is None)
-    )
-
-
-def _antecedent(said: list[Clause], scenes: list[Scene], main: int) -> int | None:
-    """The clause that names what "it" stands for: a search before small talk, then the nearest, earlier first."""
-    candidates = [index for index, about in enumerate(scenes) if about.subject]
-    return max(
-        candidates,
-        key=lambda index: (min(said[index].force, SEARCH), index < main, -abs(index - main)),
-        default=None,
-    )
-
-
-def _chosen_among(clause: Clause, about: Scene) -> Scene:
-    """ "Which one?" picks from "one of the rugs", whatever the subject of that clause was."""
-    for mention in mentions(clause.words):
-        if mention.thing and mention.phrase.before == "of" and at(clause.words, mention.phrase.start - 2) == "one":
-            return Scene(mention, (), None, about.places)
-    return about
-
-
-def _merged(about: Scene, source: Scene) -> Scene:
-    return Scene(source.subject, source.others, about.anchor or source.anchor, about.places or source.places)
-
-
-def _said_apart(said: list[Clause], scenes: list[Scene], main: int) -> Scene:
-    """Whereabouts given in a clause of their own: "Go to the kitchen and ...", "... It is on the desk"."""
-    for index, (clause, about) in enumerate(zip(said, scenes, strict=True)):
-        locates = clause.words[0] in ("it", "they", "in", "go", "check", "look", "walk", "head", "the")
-        if index != main and locates and (about.places or about.anchor) and about.subject is None:
-            return Scene(None, (), None, ()) if "not" in clause.words else about
-    return Scene(None, (), None, ())
-
-
-def _with_noun(words: list[str], subject: Mention | None) -> list[str]:
-    noun = list(subject.phrase.words) if subject else []
-    for index, word in enumerate(words):
-        if word in ("it", "they", "them"):
-            return [*words[:index], "the", *noun, *words[index + 1 :]]
-        if word in ("one", "ones"):
-            article = [] if words[index - 1] in lex.DETERMINERS | lex.DESCRIBERS else ["any"]
-            return [*words[:index], *article, *noun, *words[index + 1 :]]
-        if word == "many":
-            return [*words[: index + 1], *noun, *words[index + 1 :]]
-    return words
-
-
-def _core(words: list[str], kind: Kind, aspect: str | None, subject: Mention) -> str:
-    """The clause itself if it is a direct question, else one made up to ask the same; "" if none can be."""
-    direct = bool(words) and words[0] not in ("if", "whether") and not has(words, "you remember", "you know")
-    is_reported = direct and kind != "count" and words[-1] in lex.COPULAS
-    if direct and not is_reported and lex.AUXILIARIES.intersection(words[:2] if words[0] == "where" else words):
-        return _spoken(words)
-    noun = " ".join(subject.phrase.words)
-    verb = "is" if singular(noun) == noun else "are"
-    if kind == "location":
-        return f"where {verb} the {noun}?"
-    if kind == "existence" and words[:1] not in (["if"], ["whether"]):
-        return f"{verb} there any {noun}?"
-    if kind == "state":
-        return f"{verb} the {noun} {aspect}?"
-    if kind == "attribute" and aspect and (not words or property_asked(words)) and subject.thing:
-        return f"what {aspect} is the {subject.thing.name}?"
-    return ""
-
-
-def _spoken(words: list[str]) -> str:
-    if words and words[0] in ("if", "whether"):
-        verb = next((index for index, word in enumerate(words) if word in lex.COPULAS), None)
-        words = [words[verb], *words[1:verb], *words[verb + 1 :]] if verb else ["is it true that", *words[1:]]
-    return " ".join(words).replace(" ,", ",") + "?"

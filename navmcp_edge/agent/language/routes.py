@@ -18,14 +18,9 @@ _BREAK = re.compile(
 )
 _NEW_ORDER = lex.word_set("go walk turn stop take enter leave exit search explore avoid don't don\u2019t dont")
 """Verbs that start a clause even where the comma before them was left out."""
-_LEADS_TO_VERB = (
-    lex.DETERMINERS
-    | lex.AUXILIARIES
-    | lex.SUBJECT_PRONOUNS
-    | MANNER
-    | FORBIDDING
-    | lex.word_set("to or go don't don\u2019t dont can't cannot mustn't shouldn't ever u half quarter")
-)
+_LEADS_TO_VERB = lex.word_set(
+    "to or go don't don\u2019t dont can't cannot mustn't shouldn't ever u half quarter"
+).union(lex.DETERMINERS, lex.AUXILIARIES, lex.SUBJECT_PRONOUNS, MANNER, FORBIDDING)
 _NEGATIVE_NUMBER = re.compile(r"(?<!\w)(?:[-\u2212]|minus )\d")
 
 

@@ -6,13 +6,13 @@ import re
 from dataclasses import replace
 
 from navmcp_edge.agent.language import lexicon as lex
-from navmcp_edge.agent.language.inflection import singular
 from navmcp_edge.agent.language.mentions import Mention, mentions
 from navmcp_edge.agent.language.names import room_name
 from navmcp_edge.agent.language.premises import proper_name, shop_in, signed_room
-from navmcp_edge.agent.language.words import tokens
-from navmcp_edge.core.question import Kind, Question
-from navmcp_edge.core.targets import THIS_ROOM
+from navmcp_edge.agent.language.tagging import singular
+from navmcp_edge.agent.language.words import has, tokens
+from navmcp_edge.core.question import Question
+from navmcp_edge.core.records import THIS_ROOM
 from navmcp_edge.core.text_query import DOOR_SIGN, SIGN, Asks, TextQuery
 from navmcp_edge.perception.text.place_names import OPPOSED_NOTICES, known_by_sign
 
@@ -63,6 +63,10 @@ _NOT_A_BEARER = lex.word_set(
 )
 _NO_PURPOSE = lex.FUNCTION_WORDS | lex.VERBS | lex.DESCRIBERS | lex.word_set("current read today's room room's number")
 _SURFACES = lex.word_set("wall floor ceiling front side back")
+_WAYS_OF_ASKING = (lex.FUNCTION_WORDS - lex.NEGATIONS - lex.PAST - {"than", "was", "were", "except", "before"}).union(
+    lex.VERBS | lex.PLACED | lex.BUILDINGS | _NOT_A_BEARER | NOTICES | _SURFACES | set(_STATES),
+    lex.word_set("door doorway entrance hours time opening close far check according serial phone model get walk"),
+)
 
 
 def with_text_query(question: Question) -> Question:
@@ -73,26 +77,30 @@ def with_text_query(question: Question) -> Question:
         return question
     shop = shop_in(words)
     nearest = bool(re.search(r"\b(?:nearest|closest)\b(?! to (?:the|my))", said))
-    room = room or (THIS_ROOM if re.search(r"\b(?:this (?:room|office)|in here)\b", said) else question.place)
+    rooms = (m.thing.room.name if m.thing and m.thing.room else m.room for m in mentions(words) if m.before != "from")
+    here = re.search(r"\b(?:this (?:room|office)|in here)\b", said)
+    room = room or (THIS_ROOM if here else next(filter(None, rooms), None))
     text_query = _about_a_place(question, words, shop, room) or _about_text(question, words, shop, room)
     if text_query is None:
         return question
-    name = text_query.target if text_query.asks in ("state", "presence") else None
-    name = name or (
-        bearer[0].thing.name if (bearer := _things(tokens(text_query.target))) and bearer[0].thing else None
-    )
-    kinds: dict[Asks, Kind] = {"state": "state", "presence": question.kind, "name": "attribute"}
-    return replace(
-        question,
-        kind=kinds.get(text_query.asks, "other"),
-        targets=(name or text_query.target,),
-        places=(text_query.room,) if text_query.room and text_query.room != THIS_ROOM else (),
-        attributes=(),
-        anchor=None,
-        relation=None,
-        aspect=text_query.claim if text_query.asks == "state" else None,
-        text_query=replace(text_query, nearest=nearest),
-    )
+    bearer = next((mention.thing for mention in _things(tokens(text_query.target))), None)
+    subject = bearer.name if bearer and text_query.asks not in ("state", "presence") else text_query.target
+    text_query = replace(text_query, nearest=nearest, subject=subject, where=question.kind == "location")
+    return replace(question, query=text_query, unread=_unread(question, text_query), cannot=None)
+
+
+def _unread(question: Question, text_query: TextQuery) -> tuple[str, ...]:
+    """The words that are neither in the query nor a way of asking to read."""
+    words = tokens(signed_room(question.core)[1])
+    given = (text_query.target, text_query.room, text_query.near, text_query.claim, *text_query.words)
+    used = set(tokens(" ".join(filter(None, given)))) | _WAYS_OF_ASKING
+    if shop := shop_in(words):
+        used.update(words[shop[1] : shop[2]])
+    for mention in (*mentions(words), *_things(words)):
+        if mention.room or (mention.thing and not used.isdisjoint(mention.thing.name.split())):
+            used.update(mention.words)
+    unused = [word for word in words if used.isdisjoint(re.split("-|'s", word)) and word not in used]
+    return tuple(word for word in unused if not _CODE.match(word) and not has(words, f"or {word}"))
 
 
 _Shop = tuple[str, int, int] | None
@@ -103,7 +111,7 @@ def _about_a_place(question: Question, words: list[str], shop: _Shop, room: str 
     said, name, after = " ".join(words), None, ""
     if shop:
         name, after = shop[0], "".join(f" {word}" for word in words[shop[2] :])
-    elif room and known_by_sign(room) and question.subject is None:
+    elif room and known_by_sign(room) and not question.things:
         name, after = room, re.sub(rf".*?\b(?:the room|{re.escape(room)})", "", said, count=1)
     elif name := proper_name(question.text):
         after = said.partition(" ".join(tokens(name)))[2]
@@ -154,7 +162,7 @@ def _about_text(question: Question, words: list[str], shop: _Shop, room: str | N
         words = [*words[: shop[1]], "room", *words[shop[2] :]]
         text_query = replace(text_query, room=shop[0])
     things = _things(words[: len(words) - len(claim[1].split()) - 1] if claim else words)
-    placed = [mention for mention in things if mention.relation or mention.phrase.before in ("of", "from")]
+    placed = [mention for mention in things if mention.relation or mention.before in ("of", "from")]
     return _borne_by(text_query, placed if asks == "code" else things, said)
 
 
@@ -204,7 +212,7 @@ def _things(words: list[str]) -> list[Mention]:
         elif kept and word not in ("nearest", "closest"):
             kept[-1:] = [kept[-1].removesuffix("'s"), "?"]
     found = mentions(["?", "the", *kept] if kept[:1] and kept[0] not in lex.FUNCTION_WORDS and len(kept) < 6 else kept)
-    return [m for m in found if m.thing and m.thing.name not in lex.PEOPLE and (m.phrase.determiner or m.relation)]
+    return [m for m in found if m.thing and m.thing.name not in lex.PEOPLE and (m.determined or m.relation)]
 
 
 def _is_notice(mention: Mention) -> bool:

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import re
 import unicodedata
+from itertools import groupby
 
-from navmcp_edge.agent.language.lexicon import DETERMINERS, FUNCTION_WORDS, NUMBERS, PUNCTUATION, synonyms
+from navmcp_edge.agent.language.lexicon import AUXILIARIES, DETERMINERS, FUNCTION_WORDS, NUMBERS, PUNCTUATION, synonyms
 from navmcp_edge.core.errors import BadInput
+from navmcp_edge.core.text import check_encodable
 from navmcp_edge.perception.text.room_numbers import NUMBER
 
 MAX_TEXT_CHARACTERS = 2000
@@ -24,41 +26,7 @@ _ENDINGS = {"n't": "not", "'re": "are", "'ve": "have", "'ll": "will", "'m": "am"
 _TAKES_IS = frozenset({"it", "that", "there", "here", "what", "where", "who", "how", "he", "she"})
 _FOLLOWS_IS = (FUNCTION_WORDS - PUNCTUATION) | {"open", "closed", "shut", "gone", "missing"}
 _RESPELLED = synonyms(
-    {
-        "can not": "can't cant cannot",
-        "will not": "won't wont",
-        "do not": "dont",
-        "did not": "didnt",
-        "does not": "doesnt",
-        "is not": "isnt ain't",
-        "are not": "arent",
-        "could not": "couldnt",
-        "have not": "havent",
-        "let us": "let's",
-        "i am": "im",
-        "i have": "ive",
-        "where is": "wheres whereis",
-        "what is": "whats",
-        "there is": "theres",
-        "is there": "isthere",
-        "colour is": "colour's color's",
-        "how many": "howmany",
-        "the": "teh hte ths th thw tje tha da",
-        "where": "wher whre wehre whree wheer hwere",
-        "what": "waht wat wht whta",
-        "which": "wich whcih whihc",
-        "there": "ther thre tehre thier",
-        "many": "mnay meny manny mny",
-        "how": "hwo",
-        "is": "iz si",
-        "are": "r aer",
-        "did": "ddi",
-        "any": "anny nay",
-        "you": "u ya",
-        "please": "pls plz",
-        "leave": "leav laeve",
-        "colour": "colur clour colr",
-    }
+    "can_not can't cant cannot, will_not won't wont, let_us let's, i_am im, i_have ive, please pls, you u"
 )
 _EXPRESSIONS = frozenset(word for word in FUNCTION_WORDS if " " in word)
 _LONGEST_EXPRESSION = max(expression.count(" ") for expression in _EXPRESSIONS) + 1
@@ -70,12 +38,6 @@ def check_text(text: str, what: str, example: str) -> None:
     check_encodable(text, what)
     if not any(character.isalnum() for character in text):
         raise BadInput(f'The {what} is empty; say something like "{example}".')
-
-
-def check_encodable(text: str, what: str) -> None:
-    """Bytes that were not UTF-8 reach a program's arguments as lone surrogates, which cannot be stored."""
-    if any("\ud800" <= character <= "\udfff" for character in text):
-        raise BadInput(f"The {what} is not valid UTF-8. Check the terminal's encoding.")
 
 
 def tokens(text: str) -> list[str]:
@@ -99,8 +61,10 @@ def tokens(text: str) -> list[str]:
 def _spell_out(word: str) -> list[str]:
     if word in _RESPELLED:
         return _RESPELLED[word].split()
-    if word.endswith("'s") and word[:-2] in _TAKES_IS:
-        return [word[:-2], "is"]
+    if word.endswith("s") and (stem := word[:-1].removesuffix("'")) in _TAKES_IS and word != "its":
+        return [stem, "is"]
+    if word.endswith("nt") and word[:-2] in AUXILIARIES:
+        return [word[:-2], "not"]
     for ending, full in _ENDINGS.items():
         if word.endswith(ending):
             return [word.removesuffix(ending), full]
@@ -115,13 +79,7 @@ def _without_is(word: str, following: str) -> list[str]:
 
 def split(words: list[str], marks: frozenset[str]) -> list[list[str]]:
     """The non-empty runs of words between the marks."""
-    runs: list[list[str]] = [[]]
-    for word in words:
-        if word in marks:
-            runs.append([])
-        else:
-            runs[-1].append(word)
-    return [run for run in runs if run]
+    return [list(run) for is_mark, run in groupby(words, marks.__contains__) if not is_mark]
 
 
 def at(words: list[str], index: int) -> str:

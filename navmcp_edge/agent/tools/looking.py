@@ -5,9 +5,9 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
-from navmcp_edge.agent import queries
+from navmcp_edge.agent import visual_questions
+from navmcp_edge.agent.descriptions import describe
 from navmcp_edge.agent.evidence import Evidence
-from navmcp_edge.agent.findings import describe
 from navmcp_edge.agent.gate.check import require_keyframe
 from navmcp_edge.agent.gate.refusal import Refusal
 from navmcp_edge.agent.journeys import exit_summaries, mention
@@ -17,7 +17,7 @@ from navmcp_edge.agent.tools import schemas
 from navmcp_edge.agent.tools.moving import SMALL_MOVE_STEPS
 from navmcp_edge.core.geometry import Pose, wrap
 from navmcp_edge.core.intent import Intent
-from navmcp_edge.core.perception import Query
+from navmcp_edge.core.perception import VisualQuestion
 from navmcp_edge.core.records import Json, Keyframe, Reading, Sighting
 
 _SIDES = ("front", "left", "back", "right")
@@ -26,7 +26,7 @@ _MAX_OBJECTS = 16
 
 async def look_around(evidence: Evidence, robot: RobotActions, call: schemas.LookAround) -> Json:
     views, seen, problem = await _turn_round(evidence, robot)
-    query = Query(call.question) if call.question else queries.CAPTION
+    query = VisualQuestion(call.question) if call.question else visual_questions.CAPTION
     readings = [(await robot.read(view.id, [query]))[0] for view in views]
     return problem | {
         "views": {
@@ -64,7 +64,7 @@ async def estimate_depth(evidence: Evidence, robot: RobotActions, call: schemas.
 
 async def zoom_in_object(evidence: Evidence, robot: RobotActions, call: schemas.ZoomInObject) -> Json:
     sighting = await _find(evidence, robot, call.target, call.keyframe, call.instance)
-    (reading,) = await robot.read(sighting.keyframe, [Query(call.question, tuple(call.options))], sighting)
+    (reading,) = await robot.read(sighting.keyframe, [VisualQuestion(call.question, tuple(call.options))], sighting)
     return _boxed(evidence, sighting) | _reply(reading)
 
 
@@ -74,7 +74,7 @@ async def review_image(evidence: Evidence, robot: RobotActions, call: schemas.Re
         raise Refusal("Pictures may not leave this robot. Ask a question about the keyframe instead.")
     result: Json = {"keyframe": call.keyframe, "objects": _mentions(evidence, [call.keyframe])}
     if call.question or not call.show:
-        query = Query(call.question, tuple(call.options)) if call.question else queries.CAPTION
+        query = VisualQuestion(call.question, tuple(call.options)) if call.question else visual_questions.CAPTION
         result |= _reply((await robot.read(call.keyframe, [query]))[0])
     if call.show:
         evidence.shown.add(call.keyframe)
@@ -113,7 +113,7 @@ async def _find(
 ) -> Sighting:
     if keyframe is not None:
         require_keyframe(evidence, keyframe)
-    labels = await _seek(robot, [target])
+    labels = {target, *await _seek(robot, [target])}
     keyframe = keyframe or (await robot.look(still=True)).id
     found = [s for s in _sightings(evidence, [keyframe], labels) if instance in (None, s.instance)]
     if not found:

@@ -5,18 +5,19 @@ from __future__ import annotations
 import math
 from dataclasses import replace
 
+from navmcp_edge.agent.descriptions import describe, is_region, labels_of
 from navmcp_edge.agent.evidence import Evidence
-from navmcp_edge.agent.findings import describe, labels_of
 from navmcp_edge.agent.gate.refusal import Refusal
 from navmcp_edge.agent.journeys import journey
 from navmcp_edge.agent.language.named_places import PlaceNames
-from navmcp_edge.agent.language.names import describe_object, object_name, room_name
+from navmcp_edge.agent.language.names import describe_object, room_name
 from navmcp_edge.agent.ports import RobotActions
 from navmcp_edge.agent.tools.schemas import ExecuteAction, NavigateByInstruction, NavigateToObject
 from navmcp_edge.core.geometry import Pose
 from navmcp_edge.core.household import HALLWAY, ROOM_KINDS
 from navmcp_edge.core.intent import ACHIEVED, Intent, Trip
 from navmcp_edge.core.records import Json
+from navmcp_edge.core.vocabulary import COLOURS
 
 SMALL_MOVE_STEPS = 20
 
@@ -26,12 +27,17 @@ async def navigate_to_object(evidence: Evidence, robot: RobotActions, call: Navi
     if not name:
         raise Refusal("The target must name an object.")
     words = dict.fromkeys([*attributes, *(word.lower().replace("grey", "gray") for word in call.attributes)])
-    wanted = describe(name, list(words), _rooms(evidence, call.rooms), call.near and object_name(call.near))
+    landmark, its_words = describe_object(call.near or call.room_with or "")
+    await robot.relate([name, landmark])
+    wanted = describe(name, list(words), _rooms(evidence, call.rooms), evidence.kinships)
+    if landmark and not is_region(landmark):
+        near = describe(landmark, [word for word in its_words if word in COLOURS], kinships=evidence.kinships)
+        wanted = replace(wanted, near=near, same_room=not call.near)
     avoided = _rooms_to_avoid(evidence, call.avoid_rooms)
     if clash := set(wanted.rooms) & set(avoided):
         raise Refusal(f"The {clash.pop()} is both a room to search and a room to stay out of.")
     text = " ".join(["find every" if call.find_all else "find the", *words, name])
-    text += f" by the {wanted.near.name}" if wanted.near else ""
+    text += f" {'in the room with' if wanted.same_room else 'by'} the {wanted.near.name}" if wanted.near else ""
     text += f" in the {' or '.join(wanted.rooms)}" if wanted.rooms else ""
     await robot.seek(labels_of(wanted))
     intent = Intent(

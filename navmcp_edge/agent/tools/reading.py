@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+from navmcp_edge.agent.descriptions import labels_of
 from navmcp_edge.agent.evidence import Evidence
-from navmcp_edge.agent.findings import labels_of
 from navmcp_edge.agent.journeys import journey, sign_summary
 from navmcp_edge.agent.ports import RobotActions
 from navmcp_edge.agent.text_targets import text_target_for

@@ -30,6 +30,7 @@ class NavigateToObject(Arguments):
     preferred_rooms: Names = []
     avoid_rooms: Names = []
     near: Name | None = Field(None, description="An object that it must be on or by.")
+    room_with: Name | None = Field(None, description="An object that its room must hold.")
     find_all: bool = Field(False, description="Cover the rooms and check every one, for counting.")
     max_steps: Steps = 64
 
@@ -168,6 +169,13 @@ def description(schema: type[Arguments]) -> str:
 
 def as_call(arguments: Arguments) -> ToolCall:
     return ToolCall(_NAMES[type(arguments)], arguments.model_dump(exclude_defaults=True))
+
+
+def spelled(arguments: Arguments) -> str:
+    """As a planner is told to make the call."""
+    call = as_call(arguments)
+    given = (f"{key}={'true' if value is True else repr(value)}" for key, value in call.arguments.items())
+    return f"{call.tool}({', '.join(part for part in given if not part.startswith('max_steps'))})"
 
 
 def validate(call: ToolCall) -> Arguments:

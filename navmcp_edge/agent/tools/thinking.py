@@ -5,16 +5,15 @@ from __future__ import annotations
 import json
 from collections.abc import Iterator
 
-from navmcp_edge.agent import queries
-from navmcp_edge.agent.details import reading_of
+from navmcp_edge.agent.conclusion import answer_from, conclude
+from navmcp_edge.agent.evaluator.coverage import searched_places
 from navmcp_edge.agent.evidence import Evidence
-from navmcp_edge.agent.findings import Findings, searched_places, subject_of
+from navmcp_edge.agent.gate.check import judge_after_reading
 from navmcp_edge.agent.gate.text import call_for
 from navmcp_edge.agent.journeys import mention, place_summary, sign_summary
 from navmcp_edge.agent.language.names import object_name
 from navmcp_edge.agent.ports import RobotActions
-from navmcp_edge.agent.tools.schemas import SearchLedger, WriteNotebook
-from navmcp_edge.agent.verdicts import verdict
+from navmcp_edge.agent.tools.schemas import SearchLedger, WriteNotebook, spelled
 from navmcp_edge.core.records import Json
 
 _MAX_MATCHES = 12
@@ -22,31 +21,21 @@ _MATCH_CHARACTERS = 280
 
 
 async def analyze_status(evidence: Evidence, robot: RobotActions) -> Json:
-    question, wanted = evidence.question, subject_of(evidence.question)
-    searched = {"searched": [place_summary(place) for place in searched_places(evidence)][:_MAX_MATCHES]}
-    if question.text_query:
-        if (judged := verdict(evidence)).unknown:
-            return {"status": "insufficient", "missing": f"{judged.text} Call {call_for(question.text_query)}."}
-        return {"status": "complete", "supported_answer": judged.model_dump(exclude_defaults=True)}
-    if wanted is None:
-        return {
-            "status": "insufficient",
-            "missing": "the question names no object; read views of your choice",
-        } | searched
-    findings = Findings(evidence, wanted)
-    if (
-        findings.found
-        and question.kind in ("attribute", "state", "other")
-        and not reading_of(evidence, findings.found[0])
-    ):
-        best = findings.found[0].best
-        await robot.read(best.keyframe, [queries.detail(question)], best)
-    judged = verdict(evidence)
-    objects = {"objects": [mention(instance) for instance in findings.found[:_MAX_MATCHES]]}
-    if judged.unknown:
-        return {"status": "insufficient", "missing": judged.text} | objects | searched
-    status = "complete" if findings.found else "negative_evidence"
-    return {"status": status, "supported_answer": judged.model_dump(exclude_defaults=True)} | objects | searched
+    if text_query := evidence.question.text_query:
+        if (answer := conclude(evidence)).unknown:
+            return {"status": "insufficient", "missing": f"{answer.text} Call {call_for(text_query)}."}
+        return {"status": "complete", "supported_answer": answer.model_dump(exclude_defaults=True)}
+    selection, verdict = await judge_after_reading(evidence, robot)
+    answer = answer_from(selection, verdict)
+    seen = {
+        "objects": [mention(instance) for instance in verdict.objects[:_MAX_MATCHES]],
+        "searched": [place_summary(place) for place in searched_places(evidence)][:_MAX_MATCHES],
+    }
+    if answer.unknown:
+        calls = "".join(f" Call {spelled(need.call)}." for need in verdict.needs[:1])
+        return {"status": "insufficient", "missing": answer.text + calls} | seen
+    status = "negative_evidence" if verdict.absent else "complete"
+    return {"status": status, "supported_answer": answer.model_dump(exclude_defaults=True)} | seen
 
 
 async def write_notebook(evidence: Evidence, call: WriteNotebook) -> Json:

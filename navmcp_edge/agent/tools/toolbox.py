@@ -5,12 +5,12 @@ from __future__ import annotations
 import asyncio
 from contextlib import suppress
 
+from navmcp_edge.agent.conclusion import conclude
 from navmcp_edge.agent.evidence import Evidence
-from navmcp_edge.agent.gate.check import check_answer, with_reach
+from navmcp_edge.agent.gate.check import check_answer
 from navmcp_edge.agent.gate.refusal import Refusal
 from navmcp_edge.agent.ports import RobotActions
 from navmcp_edge.agent.tools import looking, moving, reading, schemas, thinking
-from navmcp_edge.agent.verdicts import verdict
 from navmcp_edge.core.errors import StorageError
 from navmcp_edge.core.records import Answer, Citation, Json, ToolCall, Turn
 
@@ -84,18 +84,18 @@ class Toolbox:
             self.answer = Answer(text, choice, tuple(Citation(k, "not checked") for k in seen), True)
             return {"status": "answered"}
         if call.unknown:
-            guess = choice or verdict(evidence).choice
+            guess = choice or conclude(evidence).choice
             self.answer = Answer(call.text, guess, tuple(Citation(k, "looked at; not proof") for k in seen), False)
             return {"status": "unknown"}
         goal = f"support the answer {(choice or call.text)[:120]!r}"
         try:
-            citations = await check_answer(evidence, self._robot, call.text, choice, call.citations)
+            answer = await check_answer(evidence, self._robot, call.text, choice, call.citations)
         except Refusal:
             await evidence.put_goal(goal, resolved=False)
             raise
         if goal in evidence.open_goals:
             await evidence.put_goal(goal, resolved=True)
-        self.answer = Answer(with_reach(evidence, call.text, choice), choice, citations, True)
+        self.answer = answer
         return {"status": "answered"}
 
     def _given_choice(self, offered: str | None) -> str | None:

@@ -26,7 +26,7 @@ from navmcp_edge.bench.latency.treadmill import picture
 from navmcp_edge.bench.latency.workload import QUESTIONS
 from navmcp_edge.core.errors import NavmcpError
 from navmcp_edge.core.household import FURNISHINGS
-from navmcp_edge.core.perception import Query
+from navmcp_edge.core.perception import VisualQuestion
 from navmcp_edge.core.records import Json
 from navmcp_edge.core.settings import Settings
 from navmcp_edge.models.store import check, chosen_model
@@ -42,7 +42,7 @@ Contest = Callable[[], Json]
 
 class Peers:
     def __init__(
-        self, settings: Settings, models: Models, rounds: int = 5, questions: Sequence[Query] = QUESTIONS
+        self, settings: Settings, models: Models, rounds: int = 5, questions: Sequence[VisualQuestion] = QUESTIONS
     ) -> None:
         self._settings, self._models, self._rounds, self._questions = settings, models, rounds, questions
         self._picture = picture(settings.robot.camera.colour_size)

@@ -22,7 +22,7 @@ from typing import Any
 import PIL.Image
 
 from navmcp_edge.core.errors import ModelError
-from navmcp_edge.core.perception import Query
+from navmcp_edge.core.perception import VisualQuestion
 from navmcp_edge.core.records import Json
 from navmcp_edge.core.sensing import Image
 
@@ -50,7 +50,9 @@ class Gguf:
     threads: int
 
 
-def ask_each(chat: Chat, image: Image, side_px: int | None, queries: Sequence[Query]) -> tuple[float, list[str], int]:
+def ask_each(
+    chat: Chat, image: Image, side_px: int | None, queries: Sequence[VisualQuestion]
+) -> tuple[float, list[str], int]:
     """Seconds for all the questions, the first word of each answer, and how many tokens came from the peer's cache."""
     picture, png = PIL.Image.fromarray(image), io.BytesIO()
     (picture.resize((side_px, side_px), PIL.Image.Resampling.LANCZOS) if side_px else picture).save(png, "PNG")

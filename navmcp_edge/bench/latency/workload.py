@@ -10,13 +10,13 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
-from navmcp_edge.agent import queries
+from navmcp_edge.agent import visual_questions
 from navmcp_edge.agent.language.questions import understand
 from navmcp_edge.bench.latency.board import Board
 from navmcp_edge.bench.latency.probes import Probe, TimedDrive, idle_lateness_s
 from navmcp_edge.bench.latency.treadmill import EPOCH, Treadmill
 from navmcp_edge.core.household import FURNISHINGS
-from navmcp_edge.core.perception import YES_NO, Query
+from navmcp_edge.core.perception import YES_NO, VisualQuestion
 from navmcp_edge.core.ports import LaneName
 from navmcp_edge.core.records import Sighting
 from navmcp_edge.core.result import Brief
@@ -28,12 +28,12 @@ from navmcp_edge.perception.sightings import Cloud, find_sightings, score_labels
 from navmcp_edge.runtime.parts import Parts
 from navmcp_edge.runtime.runtime import Runtime
 
-QUESTIONS: tuple[Query, ...] = (
+QUESTIONS: tuple[VisualQuestion, ...] = (
     *(
-        Query(f"Is there a {label} in this picture? Answer yes or no.", YES_NO)
+        VisualQuestion(f"Is there a {label} in this picture? Answer yes or no.", YES_NO)
         for label in ("sofa", "ball", "person", "dog", "car")
     ),
-    *map(queries.colour, ("sofa", "ball", "wall")),
+    *map(visual_questions.colour, ("sofa", "ball", "wall")),
 )
 """About the treadmill's picture."""
 _STEP_S = 0.1

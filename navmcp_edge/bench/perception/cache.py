@@ -13,7 +13,7 @@ from zipfile import BadZipFile
 import numpy as np
 
 from navmcp_edge.core.geometry import Floats
-from navmcp_edge.core.perception import Patches, Query, Reply
+from navmcp_edge.core.perception import Patches, Reply, VisualQuestion
 from navmcp_edge.core.ports import Classifier, Detector, Summarizer
 from navmcp_edge.core.sensing import Image
 
@@ -64,13 +64,16 @@ class CachedClassifier:
         kept = self._cache.get(embedding, tuple(labels), lambda: [self._classifier.score(embedding, labels)])
         return np.asarray(kept[0])
 
+    def embed(self, phrases: Sequence[str]) -> Floats:
+        return self._classifier.embed(phrases)
+
 
 class CachedSummarizer:
     def __init__(self, summarizer: Summarizer, cache: Cache) -> None:
         self._summarizer, self._cache = summarizer, cache
         self.interrupt = summarizer.interrupt
 
-    def read(self, image: Image, queries: Sequence[Query]) -> list[Reply]:
+    def read(self, image: Image, queries: Sequence[VisualQuestion]) -> list[Reply]:
         def compute() -> list[Any]:
             return [np.array(part) for reply in self._summarizer.read(image, queries) for part in astuple(reply)]
 

@@ -64,14 +64,14 @@ def show_and_exit(result: Json, *, as_json: bool) -> NoReturn:
 
 
 def _show_understanding(question: Question, *, as_json: bool) -> None:
-    keys = ("kind", "targets", "places", "attributes", "anchor", "aspect")
-    understanding = {key: getattr(question, key) for key in keys}
+    understanding = question.as_json()
     if as_json:
         print(json.dumps(understanding))
         return
     for key, value in understanding.items():
-        if value:
-            output.print(f"{key}: {printable(value if isinstance(value, str) else ', '.join(value))}")
+        if value or value is False:
+            said = ", ".join(value) if isinstance(value, tuple) else value
+            output.print(f"{key}: {printable(said if isinstance(said, str) else json.dumps(said, ensure_ascii=False))}")
 
 
 async def _mission(built: Assembly, question: Question, resume: str | None) -> Result:

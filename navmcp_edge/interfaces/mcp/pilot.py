@@ -144,7 +144,7 @@ class Pilot:
         limits, question = manager.built.parts.settings.mission, self._job.question
         return {
             "mission": self._job.id,
-            "understood": {"kind": question.kind, "targets": question.targets, "places": question.places},
+            "understood": {key: question.as_json()[key] for key in ("kind", "targets", "places", "unread")},
             "time_left_s": round(limits.time_limit_s),
             "max_turns": limits.max_turns,
         } | ({"named_places": [place.name for place in question.named_places]} if question.named_places else {})

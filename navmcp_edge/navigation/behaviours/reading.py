@@ -11,7 +11,8 @@ import numpy as np
 from navmcp_edge.core.geometry import Floats, Pose
 from navmcp_edge.core.household import HALLWAY, ROOM_KINDS
 from navmcp_edge.core.intent import Done, Look
-from navmcp_edge.core.targets import THIS_ROOM, ObjectTarget, TextTarget
+from navmcp_edge.core.records import THIS_ROOM
+from navmcp_edge.core.targets import ObjectTarget, TextTarget
 from navmcp_edge.navigation.behaviours.candidates import SearchGoal
 from navmcp_edge.navigation.behaviours.context import Behaviour, BehaviourContext
 from navmcp_edge.navigation.behaviours.points import walk_to_point

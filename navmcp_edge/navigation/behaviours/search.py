@@ -146,7 +146,8 @@ def _leads(
 def _unsettled(wanted: ObjectTarget, instance: Instance) -> bool:
     """A landmark is walked up to so as to see what is by it, which one that only tells the room does not need."""
     if wanted.near and wanted.near.might_be(instance) and not wanted.might_be(instance):
-        return instance.status != "confirmed" or (not wanted.same_room and wanted.near.unsettled(instance))
+        look_closely = not wanted.same_room or bool(wanted.near.attributes)
+        return instance.status != "confirmed" or (look_closely and wanted.near.unsettled(instance))
     return wanted.unsettled(instance) or (wanted.might_be(instance) and instance.status == "candidate")
 
 
@@ -157,8 +158,8 @@ def _doubted(instance: Instance) -> bool:
 
 
 def _follow_up(context: BehaviourContext, goal: SearchGoal, lead: Instance) -> Behaviour[None]:
-    wanted = goal.wanted
-    attributes = wanted.attributes if wanted and lead.label in wanted.labels else ()
+    targets = filter(None, (goal.wanted, goal.wanted and goal.wanted.near))
+    attributes = tuple(word for target in targets if lead.label in target.labels for word in target.attributes)
 
     def dismissed(snapshot: MapSnapshot) -> bool:
         now = next((instance for instance in snapshot.instances if instance.id == lead.id), None)

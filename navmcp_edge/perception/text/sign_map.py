@@ -9,8 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from navmcp_edge.core.geometry import Point, Pose
-from navmcp_edge.core.records import UNNAMED, Place
-from navmcp_edge.core.targets import THIS_ROOM
+from navmcp_edge.core.records import THIS_ROOM, UNNAMED, Place
 from navmcp_edge.core.text_detection import TextDetection
 from navmcp_edge.mapping.floorplan import Doorway, Floorplan
 from navmcp_edge.mapping.roadmap import Roadmap

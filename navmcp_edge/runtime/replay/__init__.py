@@ -6,11 +6,12 @@ import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from navmcp_edge.agent.conclusion import conclude
+from navmcp_edge.agent.descriptions import names_asked
 from navmcp_edge.agent.evidence import Evidence
 from navmcp_edge.agent.planners import rules
 from navmcp_edge.agent.ports import Planner
 from navmcp_edge.agent.tools.schemas import as_call
-from navmcp_edge.agent.verdicts import verdict
 from navmcp_edge.core.errors import BadInput
 from navmcp_edge.core.question import Question
 from navmcp_edge.core.recorded_events import RecordedMission
@@ -78,6 +79,7 @@ class Replay:
             return []
         assert recorded is not None
         accepted = await passes.repeat(player, tape, recorded.began, self._open)
+        await player.robot.relate(names_asked(player.evidence.question))
         answers = []
         if accepted and accepted[0] != rules.NAME:
             name, call = accepted
@@ -86,7 +88,7 @@ class Replay:
         concluded = recorded.result is not None and recorded.result["status"] in ("answered", "unknown")
         if concluded and not player.views_differing and self._parts.settings.planner.kind == rules.NAME:
             # Nothing has changed, so a further look would give evidence that the robot did not have.
-            return [*answers, (rules.NAME, as_call(verdict(player.evidence)))]
+            return [*answers, (rules.NAME, as_call(conclude(player.evidence)))]
         await player.robot.commit_findings()
         return answers
 

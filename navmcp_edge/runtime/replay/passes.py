@@ -6,10 +6,11 @@ from collections.abc import Callable, Iterable
 
 import numpy as np
 
-from navmcp_edge.agent.findings import labels_asked, subject_of
+from navmcp_edge.agent.descriptions import colour_of, describe
 from navmcp_edge.agent.language.named_places import PlaceNames
 from navmcp_edge.core import recorded_events
 from navmcp_edge.core.geometry import Pose
+from navmcp_edge.core.query import Thing, parts
 from navmcp_edge.core.question import Question
 from navmcp_edge.core.records import ToolCall
 from navmcp_edge.core.sensing import DepthFrame
@@ -71,9 +72,11 @@ async def browse(player: Player, tape: Tape, only: recorded_events.Began | None)
         elif player.semantic_map.epoch == epoch:
             return
         else:  # Once its map is gone, an object can no longer be checked.
-            await player.robot.settle(subject_of(question))
+            for thing in parts(question.query, Thing):
+                colours = list(filter(None, [colour_of(thing)]))
+                await player.robot.settle(describe(thing.name, colours, kinships=player.evidence.kinships))
         player.enter(epoch, pose)
-        await player.robot.seek(labels_asked(question))
+        await player.robot.seek_what_is_asked()
 
     for t, event in tape:
         if only and start_t is None and event != only:

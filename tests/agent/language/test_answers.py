@@ -1,7 +1,8 @@
 import pytest
 
-from navmcp_edge.agent.language.answers import Meaning, meaning, opposite
+from navmcp_edge.agent.language.answers import Meaning, meaning
 from navmcp_edge.agent.language.questions import understand
+from navmcp_edge.agent.language.states import opposite
 
 ON, OFF = Meaning(yes=True, state="on"), Meaning(yes=False, state="off")
 NOT_THERE = Meaning(yes=False, absent=True)
@@ -30,18 +31,20 @@ CASES = {
         "": Meaning(),
     },
     "How many chairs do we own?": {
-        "None": Meaning(count=0, absent=True),
-        "no chairs": Meaning(count=0, absent=True),
-        "Two": Meaning(count=2),
-        "twenty one": Meaning(count=21),
-        "In room 2 there are 4 chairs": Meaning(count=4, room="room 2"),
-        "More than three": Meaning(count=4, count_at_least=True),
-        "3+": Meaning(count=3, count_at_least=True),
-        "no more than 3": Meaning(),
-        "Not three but four": Meaning(count=4),
-        "2 tables and 6 chairs": Meaning(count=6),
-        "two armchairs and three office chairs": Meaning(count=5),
-        "I saw four chairs from 6 sides": Meaning(count=4),
+        "None": Meaning(count=(0, 0), absent=True),
+        "no chairs": Meaning(count=(0, 0), absent=True),
+        "Two": Meaning(count=(2, 2)),
+        "twenty one": Meaning(count=(21, 21)),
+        "In room 2 there are 4 chairs": Meaning(count=(4, 4), room="room 2"),
+        "More than three": Meaning(count=(4, None)),
+        "3+": Meaning(count=(3, None)),
+        "no more than 3": Meaning(count=(0, 3)),
+        "2-3": Meaning(count=(2, 3)),
+        "fewer than two": Meaning(count=(0, 1)),
+        "Not three but four": Meaning(count=(4, 4)),
+        "2 tables and 6 chairs": Meaning(count=(6, 6)),
+        "two armchairs and three office chairs": Meaning(count=(5, 5)),
+        "I saw four chairs from 6 sides": Meaning(count=(4, 4)),
     },
     "Where is the bag?": {
         "Next to the sofa": Meaning(anchor="sofa"),

@@ -1,6 +1,7 @@
 import pytest
 
-from navmcp_edge.agent.language.names import describe_object, is_kind_of, object_name, plural, room_name
+from navmcp_edge.agent.language.names import describe_object, is_kind_of, object_name, room_name
+from navmcp_edge.agent.language.tagging import plural
 from navmcp_edge.core.household import FURNISHINGS, ROOM_KINDS
 
 

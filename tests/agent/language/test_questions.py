@@ -7,6 +7,7 @@ from navmcp_edge.agent.language.answers import meaning
 from navmcp_edge.agent.language.questions import MAX_CHOICES, understand
 from navmcp_edge.agent.language.routes import parse_route
 from navmcp_edge.core.errors import BadInput
+from navmcp_edge.core.query import Exists, Relation, Thing
 
 WORDINGS = [
     ("Have we got a fire extinguisher?", "existence", "fire extinguisher", None, None),
@@ -34,7 +35,6 @@ WORDINGS = [
     ("Is the kitchen sink empty?", "state", "sink", "kitchen", "empty"),
     ("Is the hammock comfortable?", "state", "hammock", None, "comfortable"),
     ("The lamp's still on, right?", "state", "lamp", None, "on"),
-    ("My cat naps on one of the chairs. Which one is it?", "attribute", "chair", None, None),
     ("Are there four stools in the kitchen?", "count", "stool", "kitchen", None),
     ("The TV, is it on?", "state", "tv", None, "on"),
     ("I can't find my laptop anywhere.", "location", "laptop", None, None),
@@ -65,8 +65,8 @@ def test_case_blanks_apostrophes_and_the_question_mark_change_nothing(text):
 
 def test_on_before_a_noun_gives_an_anchor_and_not_a_state():
     question = understand("Did I leave my big red bag on the green sofa?")
-    assert (question.kind, question.targets, question.attributes) == ("existence", ("bag", "sofa"), ("big", "red"))
-    assert (question.anchor, question.relation) == ("sofa", "on")
+    assert (question.kind, question.targets, question.anchor) == ("existence", ("bag", "sofa"), "sofa")
+    assert question.query == Exists(Thing("bag", ("big", "red"), (Relation("on", (Thing("sofa", ("green",)),)),)))
 
 
 def test_a_room_that_is_only_nearby_is_not_the_place():
@@ -126,6 +126,7 @@ def test_any_text_is_understood_or_refused_as_empty(text):
     question = understand(text)
     assert all(question.targets)
     assert question.targets or question.kind == "other"
-    assert (meaning(text, question).count or 0) >= 0
+    assert (meaning(text, question).count or (0,))[0] >= 0
+    assert question.understood or question.unread or question.cannot
     route = parse_route(text)
     assert route.legs or route.avoid_rooms

@@ -1,0 +1,111 @@
+"""Whether what has been found is all that there is."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from navmcp_edge.agent.descriptions import labels_for, landmarks
+from navmcp_edge.agent.evaluator import phrases
+from navmcp_edge.agent.evaluator.selection import Selection
+from navmcp_edge.agent.evidence import Evidence
+from navmcp_edge.agent.language.names import is_known, object_name
+from navmcp_edge.core.query import Room, Thing
+from navmcp_edge.core.records import COVERED, Place
+from navmcp_edge.core.targets import Kinship
+from navmcp_edge.perception.reach import easily_hidden, too_small_to_rule_out
+from navmcp_edge.perception.relations import Fit
+
+_NOOK_M2 = 3.0
+"""A smaller patch of floor is a threshold or a gap behind furniture, not a room to be searched."""
+
+
+@dataclass(frozen=True)
+class Coverage:
+    scope: tuple[Place, ...]
+    """The places known so far in which it would have to be."""
+    confined: bool
+    """Whether those are surely all of them, so that the whole building need not be searched."""
+    unsearched: str | None
+    """What is left to search."""
+    doubt: str | None = None
+    """Why a search that is over does not settle it."""
+
+    @property
+    def gap(self) -> str | None:
+        return self.unsearched or self.doubt
+
+
+def searched_places(evidence: Evidence) -> list[Place]:
+    return [place for place in evidence.places if place.area_m2 >= _NOOK_M2 and place.coverage > 0]
+
+
+def coverage(selection: Selection, thing: Thing, epoch: str | None = None) -> Coverage:
+    """With `epoch`, only what was mapped in that one counts."""
+    room, evidence = thing.room or Room(), selection.evidence
+    fits = {place: selection.place_fit(room, place) for place in evidence.places if place.area_m2 >= _NOOK_M2}
+    best = max(fits.values(), default=Fit.NO)
+    if best < Fit.LIKELY:
+        why = f"no room has been identified as {phrases.room(room)} yet" if thing.room else "nothing is mapped yet"
+        return Coverage((), False, why)
+    confined = best == Fit.YES and room.quantifier == "the" and room != Room()
+    scope = [place for place, fit in fits.items() if fit >= (Fit.YES if confined else Fit.MAYBE)]
+    for landmark in landmarks(thing)[:1]:
+        there = replace(landmark, room=thing.room)
+        confined |= landmark.quantifier == "the" and bool(selection.fitting(there))
+        anchored = [selection.place_of(instance) for instance in selection.fitting(there, Fit.MAYBE)]
+        if not any(place in anchored for place in scope):
+            return Coverage((), False, f"no {phrases.noun(landmark)} has been found {'there ' * bool(thing.room)}yet")
+        scope = [place for place in scope if place in anchored or not confined]
+    # Rooms mapped before a restart cannot be told from those mapped after it, so one epoch must do it all.
+    epochs = [[place for place in scope if place.epoch == one] for one in dict.fromkeys(p.epoch for p in scope)]
+    epochs = [places for places in epochs if places[0].epoch == epoch] or epochs
+    gaps = {tuple(places): _unsearched(places) for places in (epochs if confined else epochs[-1:])}
+    places, unsearched = min(reversed(gaps.items()), key=lambda pair: bool(pair[1]))
+    if not unsearched and not confined and evidence.unexplored:
+        unsearched = "parts of the building have not been explored"
+    return Coverage(places, confined, unsearched or _unchecked(selection, thing, places), _doubt(selection, thing))
+
+
+def _unsearched(places: Sequence[Place]) -> str | None:
+    for place in sorted(places, key=lambda place: place.coverage):
+        if place.coverage < COVERED:
+            return f"only {place.coverage:.0%} of the {place.name} has been examined, and {COVERED:.0%} is needed"
+        if place.open:
+            return f"the {place.name} has a part that has not been explored"
+        if place.unexplained:
+            return f"something large in the {place.name} has been seen from one side only"
+    return None
+
+
+def _unchecked(selection: Selection, thing: Thing, places: Sequence[Place]) -> str | None:
+    labels = labels_for(thing.name, selection.evidence.kinships)
+    for instance in selection.evidence.instances.values():
+        if instance.label in labels and selection.place_of(instance) in places and selection.fit(thing, instance):
+            if instance.status in ("candidate", "remembered") and not instance.inspected:
+                return f"a possible {instance.label} (object {instance.id}) has not been looked at closely"
+            if instance.status == "candidate":
+                return f"I cannot make out whether what is in {instance.best.keyframe} is a {instance.label}"
+    return None
+
+
+def _doubt(selection: Selection, thing: Thing) -> str | None:
+    if thing.vague:
+        return "I know only some kinds of thing"
+    if too_small_to_rule_out(thing.name):
+        return "it is too small for me to be sure of seeing"
+    for instance in selection.fitting(thing, Fit.MAYBE):
+        if selection.fit(thing, instance) < Fit.YES:
+            seen = f"{phrases.a(phrases.spoken(instance.label))} was seen in {instance.best.keyframe}"
+            return f"{seen}, and I cannot tell whether it is {phrases.described(thing)}"
+    # In a name that is not known, any word may be the object: "sofa bed", or a phrase that was cut wrongly.
+    within = [] if is_known(thing.name) else thing.name.split()
+    for word in (*selection.evidence.kinships.get(thing.name, Kinship()).related, *within):
+        for instance in selection.fitting(replace(thing, name=object_name(word)), Fit.MAYBE):
+            if instance not in selection.named(thing.name):
+                return f"the {instance.label} in {instance.best.keyframe} may be what is meant"
+    accounted_for = thing.quantifier == "the" and not thing.plural and selection.named(thing.name)
+    for relation in () if accounted_for else thing.relations:
+        if relation.kind in ("in", "under", "behind", "of") or (relation.kind == "on" and easily_hidden(thing.name)):
+            return "it could be hidden there from a camera as low as mine"
+    return None

@@ -1,0 +1,32 @@
+"""What each cited keyframe proves."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+
+from navmcp_edge.agent.evaluator.phrases import room_names
+from navmcp_edge.agent.evaluator.verdict import Verdict
+from navmcp_edge.agent.evidence import Evidence
+from navmcp_edge.agent.language.tagging import plural
+from navmcp_edge.core.query import Exists, Where
+from navmcp_edge.core.records import Citation
+
+
+def cite(evidence: Evidence, verdict: Verdict, cited: Sequence[str]) -> tuple[Citation, ...]:
+    """None if no cited keyframe shows what the verdict is about. An object that it rests on is cited in any case."""
+    if not verdict.objects:
+        what = f"no {verdict.absent} in this view" if verdict.absent else "a view"
+        views = {view: place for place in verdict.covered for view in place.keyframes}
+        return tuple(Citation(evidence.keyframes[k], f"{what} of the {views[k].name}") for k in cited if k in views)
+    shown = [(i, s) for keyframe in cited for i in verdict.objects for s in i.sightings if s.keyframe == keyframe]
+    if shown and verdict.value is not None and not isinstance(evidence.question.query, Exists | Where):
+        shown += [(instance, instance.best) for instance in verdict.objects if all(instance is not i for i, _ in shown)]
+    replies = {reading.instance: f" ({reading.reply})" for reading in verdict.readings if reading.sure}
+    citations: dict[str, Citation] = {}
+    for instance, sighting in shown:
+        labels = Counter(other.label for other, seen in shown if seen.keyframe == sighting.keyframe)
+        claim = " and ".join(label if n == 1 else f"{n} {plural(label)}" for label, n in labels.items())
+        claim = ", ".join([claim + replies.get(instance.id, ""), *room_names(instance)[:1]])
+        citations.setdefault(sighting.keyframe, Citation(evidence.keyframes[sighting.keyframe], claim, sighting.box))
+    return tuple(citations.values())
