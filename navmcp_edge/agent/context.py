@@ -15,6 +15,7 @@ from navmcp_edge.agent.descriptions import labels_asked
 from navmcp_edge.agent.evaluator.coverage import searched_places
 from navmcp_edge.agent.evidence import Evidence
 from navmcp_edge.agent.journeys import mention, place_summary, sign_summary
+from navmcp_edge.core.query import as_json
 from navmcp_edge.core.records import Json, Turn
 
 WHOLE_RESULTS = 2
@@ -50,7 +51,10 @@ def digest(evidence: Evidence, max_tokens: int, max_turns: int) -> str:
     question, turns = evidence.question, evidence.turns
     task = f"Question: {compact(question.text)}"
     task += f"\nChoices: {compact(question.choices)}" if question.choices else ""
-    status = f"Turn {evidence.turn} of {max_turns}; {max(evidence.time_left_s, 0):.0f} s left."
+    task += f"\nNot understood: {compact(' '.join(question.unread))}" if question.unread else ""
+    task += f"\nQuery: {compact(as_json(question.query))}" if question.query else ""
+    left_s, turns_left = max(evidence.time_left_s, 0), max_turns - len(turns)
+    status = f"Turn {evidence.turn} of {max_turns}; {turns_left} turns and {left_s:.0f} s left."
     task = _clip(task, max_tokens // 2)
     left = max_tokens - count_tokens(task) - count_tokens(status) - 2
 

@@ -5,9 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 from navmcp_edge.core.ports import Lanes
-from navmcp_edge.core.records import Instance, Keyframe, Note, Place, Reading, Sighting, Turn
+from navmcp_edge.core.query import Query
+from navmcp_edge.core.records import Instance, Json, Keyframe, Note, Place, Reading, Sighting, Turn
 from navmcp_edge.core.result import Brief
 from navmcp_edge.core.sensing import Box, Image
 from navmcp_edge.core.storage import Ledger, Recalled, Shot
@@ -15,6 +17,15 @@ from navmcp_edge.core.targets import Kinship
 from navmcp_edge.core.text_detection import TextDetection
 from navmcp_edge.core.text_query import NEAREST_SETTLED
 from navmcp_edge.perception.text.signs import Sign, gather
+
+CORRECTIONS = RESTATED, MARKED, REJECTED, NAMED = "restated", "marked", "rejected", "named"
+"""The keys by which a call's result says that a planner has corrected the robot."""
+_MAX_MADE_PICTURES = 2
+
+
+def keyframe_in(picture: str) -> str:
+    """A picture made for turn 5 is called "k12@5" if it is a crop of that keyframe, or else such as "map@5"."""
+    return picture.partition("@")[0]
 
 
 class Evidence:
@@ -42,7 +53,9 @@ class Evidence:
         self.open_goals: dict[str, int] = {}
         """Each with the turn that raised it."""
         self.shown: set[str] = set()
-        """Keyframes whose picture the planner has been given."""
+        """Keyframes whose picture the planner has really been given."""
+        self.made_pictures: dict[str, Image] = {}
+        self._corrections: list[Json] = []
         self.kinships: dict[str, Kinship] = {}
         """Of the names asked for that are not in the vocabulary."""
 
@@ -59,6 +72,7 @@ class Evidence:
         self.instances = {instance.id: instance for instance in recalled.instances}
         self.places, self.turns, self.open_goals = list(recalled.places), list(recalled.turns), recalled.open_goals
         self.unexplored = not self.places or any(place.open for place in self.places)
+        self._corrections = [turn.result for turn in self.turns if not turn.result.keys().isdisjoint(CORRECTIONS)]
         self.notes = {note.text.casefold(): note for note in recalled.notes}
 
     @property
@@ -76,7 +90,40 @@ class Evidence:
         self.sightings[keyframe.id] = tuple(replace(sighting, keyframe=keyframe.id) for sighting in shot.sightings)
         return keyframe
 
+    async def add_mark(self, sighting: Sighting) -> None:
+        await self._lanes.run("ledger", partial(self._ledger.add_mark, self.mission, self.turn, self.epoch, sighting))
+        self.sightings[sighting.keyframe] += (sighting,)
+
+    def restate(self, query: Query) -> None:
+        self.question = replace(self.question, query=query, unread=(), cannot=None)
+
+    def take_correction(self, result: Json) -> None:
+        self._corrections += [result] * (not result.keys().isdisjoint(CORRECTIONS))
+
+    def corrections(self, key: str) -> list[Any]:
+        return [result[key] for result in self._corrections if key in result]
+
+    def offer_picture(self, name: str, picture: Image) -> Json:
+        """Keep one that is no keyframe until it has been sent. Gives the part of a result that asks for that."""
+        kept = [*self.made_pictures.items(), (f"{name}@{self.turn}", picture)][-_MAX_MADE_PICTURES:]
+        self.made_pictures = dict(kept)
+        return {"picture": kept[-1][0]}
+
+    def delivered(self, picture: str) -> None:
+        """Call it once a picture has reached the planner."""
+        self.shown.update({keyframe_in(picture)} & self.keyframes.keys())
+
+    async def earlier_keyframe(self, name: str) -> tuple[Keyframe, float] | None:
+        return await self._lanes.run("ledger", partial(self._ledger.earlier_keyframe, name))
+
+    async def earlier_picture(self, name: str) -> tuple[Image, float] | None:
+        """With its age in seconds."""
+        found = await self.earlier_keyframe(name)
+        return found and (await self._lanes.run("ledger", partial(self._ledger.picture, found[0])), found[1])
+
     async def picture(self, keyframe: str) -> Image:
+        if keyframe in self.made_pictures:
+            return self.made_pictures[keyframe]
         return await self._lanes.run("ledger", partial(self._ledger.picture, self.keyframes[keyframe]))
 
     async def add_readings(self, readings: Sequence[Reading]) -> None:
@@ -105,6 +152,7 @@ class Evidence:
     async def add_turn(self, turn: Turn) -> None:
         await self._lanes.run("ledger", partial(self._ledger.add_turn, self.mission, turn))
         self.turns.append(turn)
+        self.take_correction(turn.result)
         if NEAREST_SETTLED in turn.result:
             self.nearest_settled.add(turn.result[NEAREST_SETTLED])
 

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 
 from navmcp_edge.agent import visual_questions
 from navmcp_edge.agent.causes import OBSTRUCTION
+from navmcp_edge.agent.evaluator.phrases import room_names
 from navmcp_edge.agent.evidence import Evidence
 from navmcp_edge.core.geometry import wrap
 from navmcp_edge.core.intent import Exit, Intent, Trip
@@ -49,11 +50,12 @@ def journey(evidence: Evidence, intent: Intent, trip: Trip, exits: Sequence[Exit
 def mention(instance: Instance, sighting: Sighting | None = None) -> Json:
     """An object, tied to the keyframe that shows it."""
     record: Json = {"id": instance.id, "name": instance.label, "confidence": instance.status}
-    if instance.places:
-        record["place"] = instance.places[0]
+    if names := room_names(instance):
+        record["place"] = names[0]
     if traits := [word for word, holds in instance.traits.items() if holds]:
         record["is"] = traits
     if not instance.sightings:
+        record |= {"earlier_keyframe": instance.earlier_keyframe} if instance.earlier_keyframe else {}
         return record | {"age_s": round(instance.age_s or 0), "caution": "old; look again before relying on it"}
     sighting = sighting or instance.best
     bearing_rad = wrap(sighting.viewpoint.heading_to(sighting.position[:2]) - sighting.viewpoint.yaw)
@@ -94,7 +96,7 @@ def captions(evidence: Evidence, keyframes: Iterable[str]) -> list[str]:
 def exit_summaries(exits: Sequence[Exit]) -> list[str]:
     return [
         f"{'door to' if way.kind == 'door' else 'unexplored edge of'} {way.leads_to}, "
-        + _relative(way.distance_m, way.bearing_rad)
+        + f"{_relative(way.distance_m, way.bearing_rad)} ({way.id})"
         for way in exits
     ]
 

@@ -6,9 +6,11 @@ from collections.abc import Callable, Sequence
 from typing import Protocol
 
 from navmcp_edge.agent.evidence import Evidence
+from navmcp_edge.core.geometry import Point
 from navmcp_edge.core.intent import Exit, Intent, Trip
 from navmcp_edge.core.perception import VisualQuestion
-from navmcp_edge.core.records import Keyframe, Reading, Sighting, ToolCall
+from navmcp_edge.core.records import Instance, Keyframe, Reading, Sighting, ToolCall
+from navmcp_edge.core.sensing import Box, Image
 
 
 class RobotActions(Protocol):
@@ -20,10 +22,31 @@ class RobotActions(Protocol):
     async def relate(self, names: Sequence[str]) -> None:
         """Put in the evidence what those of these names that are outside the vocabulary may stand for."""
 
+    async def seek_what_is_asked(self) -> None:
+        """Have the detector and the map look for whatever the question, as it now stands, speaks of."""
+
     async def travel(self, intent: Intent) -> Trip: ...
 
     async def look(self, *, still: bool = False) -> Keyframe:
         """Examine the view straight ahead."""
+
+    async def look_up(self, up_rad: float) -> Keyframe:
+        """Examine the view with the body tilted, as far as it can be."""
+
+    async def mark(self, keyframe: str, box: Box, label: str) -> Sighting | None:
+        """Take a box for a confirmed object. None if depth does not place it."""
+
+    async def dismiss(self, instance: Instance) -> None: ...
+
+    async def name_room(self, name: str, room: int | None) -> int | None:
+        """With no `room`, the one that the robot is in. Gives its id, or None if there is no such room."""
+
+    def point_in(self, keyframe: str, across: float, down: float) -> Point | None:
+        """Where a point of its picture is. None if its depth is no longer kept."""
+
+    async def draw_map(self) -> Image: ...
+
+    def exit_called(self, name: str) -> Exit | None: ...
 
     async def read(self, keyframe: str, queries: Sequence[VisualQuestion], of: Sighting | None = None) -> list[Reading]:
         """Put questions to the summarizer about a keyframe, or about a padded crop of one object in it."""

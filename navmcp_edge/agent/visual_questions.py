@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from navmcp_edge.agent.language.answers import meaning
-from navmcp_edge.agent.language.lexicon import STUFF
-from navmcp_edge.agent.language.states import STATES, opposite
+from navmcp_edge.agent.language.lexicon import STATES, STUFF, opposite
 from navmcp_edge.agent.language.words import tokens
 from navmcp_edge.core.perception import YES_NO, VisualQuestion
 from navmcp_edge.core.query import Attribute, Is, aspect_of

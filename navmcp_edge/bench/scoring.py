@@ -95,6 +95,7 @@ def totals(records: Sequence[Json]) -> Json:
     return {
         "episodes": len(records),
         "successes": sum(record["success"] for record in scored) if scored else None,
+        "on_the_planners_word": sum(result.get("basis") == "planner" for result in results),
         "answered": sum(result["status"] == "answered" for result in results),
         "wrong_while_answered": sum(wrong) if scored else None,
         "unscored": len(records) - len(scored),

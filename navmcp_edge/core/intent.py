@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
-from navmcp_edge.core.geometry import Pose
+from navmcp_edge.core.geometry import Point, Pose
 from navmcp_edge.core.motion import Situation, Waypoints
 from navmcp_edge.core.route import Route
 from navmcp_edge.core.targets import ObjectTarget, TextTarget
@@ -15,8 +15,18 @@ STEP_S = 1.0
 
 
 @dataclass(frozen=True)
+class Destination:
+    point: Point
+    yaw: float | None = None
+    to_see: bool = False
+    """Whether to stand off and face the point, and not on it."""
+    instance: int | None = None
+    """The object that is there."""
+
+
+@dataclass(frozen=True)
 class Intent:
-    """One sub-goal. Exactly one of `wanted`, `route`, `nudge` and `text_target` is set."""
+    """One sub-goal. Exactly one of `wanted`, `route`, `nudge`, `text_target` and `destination` is set."""
 
     text: str
     steps: int
@@ -27,6 +37,7 @@ class Intent:
     preferred_rooms: tuple[str, ...] = ()
     avoid_rooms: tuple[str, ...] = ()
     text_target: TextTarget | None = None
+    destination: Destination | None = None
 
     @property
     def places(self) -> tuple[str, ...]:
@@ -95,6 +106,10 @@ class Exit:
     bearing_rad: float
     distance_m: float
     leads_to: str
+    point: Point
+    through: Destination
+    """Where to stand to see what is beyond it."""
+    id: str = ""
 
 
 @dataclass(frozen=True)

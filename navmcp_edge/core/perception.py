@@ -44,7 +44,8 @@ class Reply:
     """One for each option, summing to 1."""
 
 
-Opinion = Literal["agrees", "unsure", "disagrees", "picture"]
-"""Of the classifier, on what the detector took something for. `picture`: depth shows it to be flat."""
+Opinion = Literal["agrees", "unsure", "disagrees", "picture", "marked"]
+"""Of the classifier, on what the detector took something for. `picture`: depth shows it to be flat.
+`marked`: a planner drew the box."""
 
 YES_NO = ("yes", "no")

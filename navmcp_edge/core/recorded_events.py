@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from navmcp_edge.core.geometry import STILL, Pose, Twist
+from navmcp_edge.core.geometry import STILL, Point, Pose, Twist
 from navmcp_edge.core.marks import NamedPlace
 from navmcp_edge.core.perception import VisualQuestion
 from navmcp_edge.core.records import Json, Position, Sighting
-from navmcp_edge.core.sensing import DepthFrame, RobotState, View
+from navmcp_edge.core.sensing import Box, DepthFrame, RobotState, View
 
 
 @dataclass(frozen=True, slots=True)
@@ -139,6 +139,25 @@ class Inspected(RecordedEvent):
     label: str
     position: Position
     attributes: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Marked(RecordedEvent):
+    keyframe: str
+    box: Box
+    label: str
+
+
+@dataclass(frozen=True, slots=True)
+class Dismissed(RecordedEvent):
+    label: str
+    position: Position
+
+
+@dataclass(frozen=True, slots=True)
+class RoomNamed(RecordedEvent):
+    name: str
+    point: Point
 
 
 @dataclass(frozen=True, slots=True)

@@ -113,6 +113,8 @@ class Instance:
     """The detector's best for it, in any mission."""
     age_s: float | None = None
     """Since it was last seen, if it is only remembered."""
+    earlier_keyframe: str | None = None
+    """The best that an earlier mission took of it."""
 
     @property
     def best(self) -> Sighting:
@@ -121,8 +123,8 @@ class Instance:
 
     @property
     def recognised(self) -> bool:
-        """Whether it is confirmed with the classifier's agreement, and not by the detector alone."""
-        return self.status == "confirmed" and any(sighting.opinion == "agrees" for sighting in self.sightings)
+        """Whether it is confirmed by the classifier or a planner, and not by the detector alone."""
+        return self.status == "confirmed" and any(seen.opinion in ("agrees", "marked") for seen in self.sightings)
 
 
 @dataclass(frozen=True, slots=True)
@@ -185,6 +187,7 @@ class Citation:
 
 Basis = Literal["measured", "read", "planner"]
 """What an answer rests on: detection and depth, a sure reading of a crop or of text, or a planner's own look."""
+PLANNERS_WORD = "This rests on the planner's own reading of the pictures, which the robot has not checked."
 
 
 @dataclass(frozen=True, slots=True)

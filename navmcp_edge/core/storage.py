@@ -66,6 +66,11 @@ class Ledger(Protocol):
 
     def picture(self, keyframe: Keyframe) -> Image: ...
 
+    def earlier_keyframe(self, name: str) -> tuple[Keyframe, float] | None:
+        """Of any mission, with its age in seconds. None if there is none, or its picture has been pruned."""
+
+    def add_mark(self, mission: str, turn: int, epoch: str, sighting: Sighting) -> None: ...
+
     def add_readings(self, mission: str, turn: int, readings: Sequence[Reading]) -> None: ...
 
     def put_text_detections(self, mission: str, text_detections: Sequence[TextDetection]) -> None:

@@ -21,7 +21,8 @@ from navmcp_edge.ledger.pictures import PICTURES
 
 _JSON_COLUMNS = ("choices", "arguments", "result", "box", "names", "citations", "sketch")
 _SUMMARY = """SELECT id AS mission, started_at, question, choices, subject, status, reason, answer, choice, citations,
-    robot, engine, planner, turns, path_m, duration_s FROM missions LEFT JOIN answers ON mission = id"""
+    {basis} AS basis, robot, engine, planner, turns, path_m, duration_s
+    FROM missions LEFT JOIN answers ON mission = id"""
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,7 @@ def list_missions(state_dir: Path, limit: int = -1, skip: int = 0) -> list[Json]
     if not _exists(state_dir):
         return []
     with _reading(state_dir) as db:
-        rows = db.query(f"{_SUMMARY} ORDER BY missions.rowid DESC LIMIT ? OFFSET ?", [limit, skip])
+        rows = db.query(f"{_summaries(db)} ORDER BY missions.rowid DESC LIMIT ? OFFSET ?", [limit, skip])
         return [_summary(state_dir, row) for row in rows]
 
 
@@ -56,7 +57,7 @@ def read_mission(state_dir: Path, mission: str | None = None) -> Record:
         raise nothing
     with _reading(state_dir) as db:
         name = mission and plain_text(mission)
-        query = f"{_SUMMARY} WHERE id = coalesce(?, id) ORDER BY missions.rowid DESC LIMIT 1"
+        query = f"{_summaries(db)} WHERE id = coalesce(?, id) ORDER BY missions.rowid DESC LIMIT 1"
         if (row := next(db.query(query, [name]), None)) is None:
             unknown = BadInput(f"There is no mission {(name or '')[:80]!r} in {state_dir}. See `navmcp missions`.")
             raise nothing if mission is None else unknown
@@ -68,6 +69,11 @@ def read_mission(state_dir: Path, mission: str | None = None) -> Record:
         wanted = row["mission"]
         tables = ("calls", "keyframes", "claims", "instances", "places", "goals", "notes", "maps", "inscriptions")
         return Record(_summary(state_dir, row), *map(rows, tables))
+
+
+def _summaries(db: Database) -> str:
+    """A ledger that is only read is not migrated, so it may lack the newest column."""
+    return _SUMMARY.format(basis="basis" if "basis" in db.table("answers").columns_dict else "NULL")
 
 
 def _exists(state_dir: Path) -> bool:

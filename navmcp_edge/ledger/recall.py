@@ -30,20 +30,9 @@ def recall(db: Database, folder: Path, mission: str) -> Recalled:
     def rows(table: str) -> list[Json]:
         return list(db.table(table).rows_where("mission = ?", [mission], order_by="rowid"))
 
-    keyframes = {
-        row["id"]: Keyframe(
-            row["id"],
-            row["t"],
-            Pose(row["x"], row["y"], row["yaw"]),
-            row["epoch"],
-            folder / row["image"],
-            row["reason"],
-        )
-        for row in rows("keyframes")
-        if row["image"]
-    }
+    keyframes = {row["id"]: keyframe_of(row, folder) for row in rows("keyframes") if row["image"]}
     claims = [row for row in rows("claims") if row["keyframe"] in keyframes]
-    sightings = [_sighting(row, keyframes[row["keyframe"]]) for row in claims if row["source"] == "detector"]
+    sightings = [_sighting(row, keyframes[row["keyframe"]]) for row in claims if row["box"]]
     instances = (_instance(row, tuple(s for s in sightings if s.instance == row["id"])) for row in rows("instances"))
     turns = [
         Turn(
@@ -66,7 +55,7 @@ def recall(db: Database, folder: Path, mission: str) -> Recalled:
         readings=tuple(
             Reading(r["keyframe"], r["query"], r["claim"], r["score"], r["instance"], r["source"], bool(r["sure"]))
             for r in claims
-            if r["source"] != "detector"
+            if not r["box"]
         ),
         instances=tuple(instance for instance in instances if instance.sightings),
         places=tuple(_place(row) for row in rows("places")),
@@ -79,6 +68,11 @@ def recall(db: Database, folder: Path, mission: str) -> Recalled:
             if row["keyframe"] in keyframes
         ),
     )
+
+
+def keyframe_of(row: Json, folder: Path) -> Keyframe:
+    pose = Pose(row["x"], row["y"], row["yaw"])
+    return Keyframe(row["id"], row["t"], pose, row["epoch"], folder / row["image"], row["reason"])
 
 
 def _sighting(row: Json, keyframe: Keyframe) -> Sighting:

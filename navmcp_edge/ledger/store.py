@@ -19,7 +19,7 @@ from navmcp_edge.core.text_detection import TextDetection
 from navmcp_edge.ledger.database import open_database, storing, transaction
 from navmcp_edge.ledger.pictures import PICTURES, claim_folder, read_picture, write_picture
 from navmcp_edge.ledger.pruning import prune
-from navmcp_edge.ledger.recall import recall, unfinished
+from navmcp_edge.ledger.recall import keyframe_of, recall, unfinished
 from navmcp_edge.ledger.text_rows import text_detection_row
 
 
@@ -94,6 +94,21 @@ class SqliteLedger:
             return read_picture(keyframe.image)
         except OSError as error:
             raise StorageError(f"Cannot read the picture of {keyframe.id}: {error}.") from error
+
+    def earlier_keyframe(self, name: str) -> tuple[Keyframe, float] | None:
+        query = (
+            "SELECT k.*, started_at FROM keyframes k JOIN missions m ON m.id = mission WHERE k.id = ? AND image != ''"
+        )
+        with storing():
+            row = next(self._db.query(query, [plain_text(name)]), None)
+        if row is None:
+            return None
+        age_s = (datetime.now(timezone.utc) - datetime.fromisoformat(row["started_at"])).total_seconds() - row["t"]
+        return keyframe_of(row, self._folder), max(age_s, 0.0)
+
+    def add_mark(self, mission: str, turn: int, epoch: str, sighting: Sighting) -> None:
+        source = {"mission": mission, "turn": turn, "epoch": epoch, "keyframe": sighting.keyframe, "source": "planner"}
+        self._put("claims", [_sighting_row(sighting) | source])
 
     def add_readings(self, mission: str, turn: int, readings: Sequence[Reading]) -> None:
         rows = [

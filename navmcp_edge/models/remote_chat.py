@@ -37,6 +37,14 @@ _BAD_KEY = re.compile(r"api.?key", re.I)
 _BAD_MODEL = re.compile(r"model\b.{0,120}(not found|not exist)|(invalid|unknown) model|model_not_found", re.I)
 _TOO_LONG = re.compile(r"context.(length|size|window)|input length|too many tokens|too long", re.I)
 _NO_TOOLS = re.compile(r"\btool|function.call", re.I)
+_WISHES = {
+    "max_completion_tokens": re.compile(r"max_tokens\b.*\bmax_completion_tokens"),
+    "reasoning_effort": re.compile(r"reasoning_effort.*\bnone\b|\btools?\b.*reasoning_effort", re.I),
+    "enable_thinking": re.compile(r"enable_thinking.*\bfalse\b", re.I),
+    "properties": re.compile(r"properties\b.{0,40}(non-?empty|empty)", re.I),
+}
+_NO_THINKING = {"reasoning_effort": "none", "enable_thinking": False}
+_RETRY_DELAY = re.compile(r'"retryDelay"\s*:\s*"(\d{1,9}(?:\.\d+)?)s"')
 _NO_PICTURES = re.compile(r"image|multi.?modal|vision", re.I)
 
 
@@ -85,6 +93,7 @@ class RemoteChat:
         secrets = [self._key, *self._query.values(), *(part for part in url.path.split("/") if len(part) >= 20)]
         forms = {form for s in secrets for form in (s, quote(s, safe=""), s.replace("/", "\\/"))}
         self._secrets = sorted((form for form in forms if len(form) >= _SECRET_CHARACTERS), key=len, reverse=True)
+        self._wishes: set[str] = set()
         self._tls = httpx2.create_ssl_context()
         for library in ("openai", "httpx2", "httpcore2"):  # Below this level they log whole URLs and headers.
             logging.getLogger(library).setLevel(logging.WARNING)
@@ -94,6 +103,16 @@ class RemoteChat:
             raise BadInput("Setting planner.url: give an address such as http://127.0.0.1:8080/v1.") from None
 
     def complete(self, prompt: Prompt, exchange: Exchange) -> Completion:
+        """An endpoint that says what it wants instead is given that at once, and from then on."""
+        while True:
+            wishes = len(self._wishes)
+            try:
+                return self._complete(prompt, exchange)
+            except ChatFailure:
+                if len(self._wishes) == wishes or exchange.over.done():
+                    raise
+
+    def _complete(self, prompt: Prompt, exchange: Exchange) -> Completion:
         try:
             reply = _Reply.model_validate_json(self._completions(exchange).create(**self._request(prompt)).content)
         except openai.APIStatusError as error:
@@ -127,10 +146,12 @@ class RemoteChat:
             url = "data:image/jpeg;base64," + base64.b64encode(jpeg.getvalue()).decode()
             content = [{"type": "text", "text": content}, {"type": "image_url", "image_url": {"url": url}}]
         extras: Json = dict(self._settings.extra_body)
-        if "max_completion_tokens" not in extras:
-            extras.setdefault("max_tokens", prompt.reply_tokens)
+        cap = extras.pop("max_tokens", prompt.reply_tokens)
+        newer = "max_completion_tokens" in (*extras, *self._wishes)
+        extras.setdefault("max_completion_tokens" if newer else "max_tokens", cap)
+        extras = {name: value for name, value in _NO_THINKING.items() if name in self._wishes} | extras
         if prompt.tools:
-            extras["tools"] = list(prompt.tools)
+            extras["tools"] = [_without_empty(tool) if "properties" in self._wishes else tool for tool in prompt.tools]
         else:
             extras.pop("tool_choice", None)
         if prompt.schema:
@@ -166,6 +187,8 @@ class RemoteChat:
             source = "planner.key_file" if self._settings.key_file else f"${self._settings.key_env or KEY_VARIABLE}"
             what = "the API key was refused" if self._key else "an API key is needed"
             return ChatFailure("misconfigured", f"{what} ({code}); put a valid one in {source}")
+        if status == 400:
+            self._wishes.update(wish for wish, asks in _WISHES.items() if asks.search(words))
         if status in (408, 409, 425, 429) or status > 501:
             return ChatFailure("link", said, _retry_after_s(response))
         if status == 413 or _TOO_LONG.search(words):
@@ -216,19 +239,28 @@ def _read_key(settings: PlannerSettings) -> str:
     return key
 
 
+def _without_empty(tool: Json) -> Json:
+    """A tool that takes no arguments, with no schema for them."""
+    function = tool["function"]
+    kept = {key: value for key, value in function.items() if key != "parameters" or value["properties"]}
+    return tool | {"function": kept}
+
+
 def _explanation(response: httpx2.Response) -> str:
     try:
         found = response.json()
     except (ValueError, RecursionError):
         return response.text
+    found = found[0] if isinstance(found, list) and found else found
     for key in ("error", "message"):
         found = found.get(key, found) if isinstance(found, dict) else found
     return str(found)
 
 
 def _retry_after_s(response: httpx2.Response) -> float:
-    """The header holds either seconds or a date."""
-    value = response.headers.get("retry-after", "0")
+    """The header holds either seconds or a date. Gemini has none, and gives the delay among the error's details."""
+    delay = _RETRY_DELAY.search(response.text)
+    value = response.headers.get("retry-after", delay[1] if delay else "0")
     try:
         return float(value) if value[:1].isdigit() else max(parsedate_to_datetime(value).timestamp() - time.time(), 0)
     except (ValueError, OverflowError):

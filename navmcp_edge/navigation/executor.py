@@ -9,6 +9,7 @@ from navmcp_edge.core.profile import RobotProfile
 from navmcp_edge.navigation.behaviours.context import Attempts, Behaviour, BehaviourContext, Strategy
 from navmcp_edge.navigation.behaviours.door_signs import find_in_room
 from navmcp_edge.navigation.behaviours.reading import reach_signed_room, read_target
+from navmcp_edge.navigation.behaviours.references import go_to
 from navmcp_edge.navigation.behaviours.routes import follow_route
 from navmcp_edge.navigation.motion.moves import SNAG, Mover
 from navmcp_edge.perception.semantic_map import SemanticMap
@@ -74,6 +75,8 @@ def _carry_out(context: BehaviourContext) -> Behaviour[Done]:
         if (done := (yield from reach_signed_room(context, intent.wanted.rooms))).reason != "found":
             return done
         return (yield from find_in_room(context, intent.wanted))
+    if intent.destination:
+        return (yield from go_to(context, intent.destination))
     if intent.route:
         return (yield from follow_route(context, intent.route))
     move = intent.nudge

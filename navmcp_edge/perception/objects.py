@@ -47,6 +47,9 @@ class _Track:
     """Those with the classifier's opinion, one for each distinct viewpoint."""
     inspected: bool = False
     traits: dict[str, bool] = field(default_factory=dict)
+    ruling: Status | None = None
+    """A planner's, which stands whatever the models make of it."""
+    earlier_keyframe: str | None = None
 
     @property
     def support(self) -> float:
@@ -103,7 +106,10 @@ class ObjectMap:
         pairs = []
         for index, sighting in enumerate(sightings):
             for track in self._tracks.values():
-                if track.label == sighting.label:
+                beside_it = any(
+                    s.keyframe == sighting.keyframe and not same_box(s.box, sighting.box) for s in track.sightings
+                )
+                if track.label == sighting.label and not beside_it:
                     apart_m = math.dist(track.position, sighting.position)
                     if apart_m < track.reach_m(_whole_width_m(sighting), sighting.range_m, sighting.walked_m):
                         pairs.append((apart_m, index, track.id))
@@ -164,13 +170,20 @@ class ObjectMap:
                 track.judge(replace(max(track.sightings, key=lambda sighting: sighting.clarity), opinion=opinion))
             self._publish()
 
+    def mark(self, sighting: Sighting) -> None:
+        track = self._track(sighting, self._t)
+        track.ruling, track.inspected, track.score = "confirmed", True, sighting.score
+        self._add(track, sighting)
+        self._publish()
+
+    def dismiss(self, instance: int) -> None:
+        self._tracks[instance].ruling = "rejected"
+        self._publish()
+
     def age(self) -> None:
         """A new mission begins: what was confirmed becomes a memory, and the rest is forgotten."""
         kept = [self._tracks[i.id] for i in self.instances if i.status in ("confirmed", "remembered")]
-        self._tracks = {
-            t.id: _Track(t.id, t.label, t.position, t.width_m, t.height_m, t.seen_t, t.walked_m, score=t.score)
-            for t in kept
-        }
+        self._tracks = {track.id: _remembered(track) for track in kept}
         self._publish()
 
     def _track(self, sighting: Sighting, t: float) -> _Track:
@@ -190,7 +203,9 @@ class ObjectMap:
 
     @staticmethod
     def _add(track: _Track, sighting: Sighting) -> None:
-        track.sightings = [*track.sightings, sighting][-_MAX_SIGHTINGS:]
+        track.sightings.append(sighting)
+        if len(track.sightings) > _MAX_SIGHTINGS:
+            track.sightings.remove(min(track.sightings, key=lambda seen: seen.opinion == "marked"))
         visit = [s for s in track.sightings if sighting.walked_m - s.walked_m < VISIT_M]
         measures = [(*s.position, s.width_m, s.height_m) for s in visit]
         x, y, z, width_m, height_m = np.average(
@@ -203,9 +218,14 @@ class ObjectMap:
     def _publish(self) -> None:
         standing: list[_Track] = []
         instances = []
-        for track in sorted(self._tracks.values(), key=lambda t: (t.against - len(t.agreeing), -t.support)):
+        for track in sorted(
+            self._tracks.values(), key=lambda t: (not t.ruling, t.against - len(t.agreeing), -t.support)
+        ):
             status = self._status(track)
-            if status != "rejected" and (rivals := [other for other in standing if _same_object(other, track)]):
+            rivals = (
+                [] if status == "rejected" or track.ruling else [one for one in standing if _same_object(one, track)]
+            )
+            if rivals:
                 status = "rejected" if any(_overrules(rival, track) for rival in rivals) else "candidate"
             if status == "confirmed":
                 standing.append(track)
@@ -213,6 +233,8 @@ class ObjectMap:
         self.instances = tuple(sorted(instances, key=lambda instance: instance.id))
 
     def _status(self, track: _Track) -> Status:
+        if track.ruling:
+            return track.ruling
         agreeing, against = track.agreeing, track.against
         if against >= 1 + len(agreeing) + (bool(track.sightings) and track.score >= self.sure_score):
             return "rejected"
@@ -242,7 +264,15 @@ class ObjectMap:
             traits=dict(track.traits),
             score=track.score,
             age_s=self._t - track.seen_t if status == "remembered" else None,
+            earlier_keyframe=track.earlier_keyframe,
         )
+
+
+def _remembered(track: _Track) -> _Track:
+    best = max(track.sightings, key=lambda sighting: sighting.clarity, default=None)
+    where = track.position, track.width_m, track.height_m, track.seen_t, track.walked_m
+    keyframe = best.keyframe if best else track.earlier_keyframe
+    return _Track(track.id, track.label, *where, score=track.score, earlier_keyframe=keyframe)
 
 
 def _same_object(one: _Track, other: _Track) -> bool:
@@ -263,4 +293,4 @@ def _overrules(stronger: _Track, weaker: _Track) -> bool:
     """Of two names for one object. Where the classifier has spoken for the weaker, the matter stays open."""
     heads = sorted((track.label.split()[-1] for track in (stronger, weaker)), key=len)
     same_kind = heads[1].endswith(heads[0])
-    return same_kind or (not weaker.agreeing and bool(stronger.agreeing or not weaker.judged))
+    return same_kind or bool(stronger.ruling) or (not weaker.agreeing and bool(stronger.agreeing or not weaker.judged))

@@ -13,13 +13,13 @@ import numpy as np
 
 from navmcp_edge.core.geometry import Floats, Mask, Point, Pose, wrap
 from navmcp_edge.core.grid import Grid
-from navmcp_edge.core.intent import Exit
+from navmcp_edge.core.intent import Destination, Exit
 from navmcp_edge.core.marks import NamedPlace
 from navmcp_edge.core.profile import RobotProfile
 from navmcp_edge.core.recorded_events import Charted, EventSink, ignore
 from navmcp_edge.core.records import THIS_ROOM, Instance, Keyframe, Place
 from navmcp_edge.mapping.coverage import Shape
-from navmcp_edge.mapping.floorplan import Floorplan, RoomSegmenter
+from navmcp_edge.mapping.floorplan import Floorplan, Frontier, RoomSegmenter
 from navmcp_edge.mapping.occupancy import OccupancyMap
 from navmcp_edge.mapping.roadmap import Roadmap
 from navmcp_edge.perception.objects import ObjectMap
@@ -30,6 +30,7 @@ from navmcp_edge.perception.text.signs import Sign
 
 _MAX_EXITS = 8
 _VIEW_DEPTH_M = 3.5
+_PAST_A_DOOR_M = 0.9
 _ABOUT_M = np.array(list(itertools.product((-0.3, 0, 0.3), repeat=2)))
 
 
@@ -96,21 +97,25 @@ class MapSnapshot:
     def exits(self) -> list[Exit]:
         """The doors of the room that the robot is in, then each room's nearest unexplored edge."""
         here, spots = self.here, []
-        for door in self.plan.doorways:
-            if here in door.rooms:
-                spots.append(("door", door.centre, door.rooms[door.rooms[0] == here]))
-        nearest: dict[int | None, Point] = {}
+        for door in (door for door in self.plan.doorways if here in door.rooms):
+            room = door.rooms[door.rooms[0] == here]
+            beyond = self.plan.room(room) if room is not None else None
+            inwards = Pose(*door.centre, Pose(*door.centre).heading_to(beyond.centre if beyond else door.centre))
+            spots.append(("door", door.centre, room, inwards.compose(Pose(_PAST_A_DOOR_M))))
+        nearest: dict[int | None, Frontier] = {}
         for edge in sorted(self.plan.frontiers, key=lambda frontier: frontier.walk_m):
-            nearest.setdefault(edge.room, edge.point)
-        spots += [("unexplored", point, room) for room, point in nearest.items()]
+            nearest.setdefault(edge.room, edge)
+        edges = [("unexplored", edge.point, room, edge.view) for room, edge in nearest.items()]
         return [
             Exit(
                 "door" if kind == "door" else "unexplored",
                 wrap(self.pose.heading_to(point) - self.pose.yaw),
                 self.pose.distance_to(point),
                 self.places[room].name if room in self.places else "unknown",
+                point,
+                Destination(view.xy, view.yaw),
             )
-            for kind, point, room in spots[:_MAX_EXITS]
+            for kind, point, room, view in [*spots, *edges][:_MAX_EXITS]
         ]
 
 
@@ -123,6 +128,8 @@ class SemanticMap:
         self.room_views = RoomViews()
         self.named: tuple[NamedPlace, ...] = ()
         """The operator's places. Each gives its name to the room that it is in."""
+        self.renamed: tuple[NamedPlace, ...] = ()
+        """A planner's, for one mission. Each takes the place of the names that the room's furniture gives it."""
         self.asked_at: Point | None = None
         """If a mission speaks of "this room", it is the one that this is in."""
         self.latest: MapSnapshot | None = None
@@ -135,7 +142,7 @@ class SemanticMap:
         self.occupancy.forget_examined()
         self.objects.age()
         self.signs.age()
-        self.room_views.sought = ()
+        self.room_views.sought, self.renamed = (), ()
 
     def snapshot(self, pose: Pose, avoid_rooms: tuple[str, ...] = ()) -> MapSnapshot:
         """Segment the map afresh. Nothing in a room to avoid is reachable in the result."""
@@ -163,7 +170,8 @@ class SemanticMap:
         for room in plan.rooms:
             inside, shown = contents.get(room.id, []), views.get(room.id, [])
             votes[room.id] = count_votes(inside, shown, self.room_views.sought)
-            names = room_names(votes[room.id], corridor=room.corridor)
+            ruled = tuple({place.name: 0 for place in reversed(self.renamed) if plan.room_at(place.point) == room.id})
+            names = ruled or room_names(votes[room.id], corridor=room.corridor)
             given = tuple(place.name for place in self.named if plan.room_at(place.point) == room.id)
             given += tuple(name for name in signed.get(room.id, ()) if name not in names + given)
             here = (THIS_ROOM,) * (room.id == asked_in)
@@ -173,6 +181,7 @@ class SemanticMap:
             for instance in inside:
                 point = instance.position[:2]
                 own = () if plan.between_zones(point) else names_at(point, names, inside, shown, room.area_m2)
+                own = ruled or own
                 instances.append(replace(instance, room=room.id, places=given + own + here))
         instances.sort(key=lambda instance: instance.id)
         exposures, start = self.signs.exposures, self.signs.start

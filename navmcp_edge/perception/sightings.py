@@ -101,7 +101,7 @@ def find_sightings(
         rivals = (other for other in kept if other.label == label or not (label in sought or other.label in sought))
         if any(_repeats(box, label, other) for other in rivals):
             continue
-        sighting = _locate(label, float(scores[patch, label_order[index]]), box, cloud)
+        sighting = locate(label, float(scores[patch, label_order[index]]), box, cloud)
         if sighting and _plausible(sighting):
             kept.append(sighting)
     return sorted(kept, key=lambda sighting: sighting.label not in sought)
@@ -141,7 +141,7 @@ def surface(box: Box, cloud: Cloud, *, may_be_flat: bool = True) -> Mask:
     return cloud.within(box) & (cloud.points[:, 2] > _FLOOR_M) & layer
 
 
-def _locate(label: str, score: float, box: Box, cloud: Cloud) -> Sighting | None:
+def locate(label: str, score: float, box: Box, cloud: Cloud) -> Sighting | None:
     on_it = surface(box, cloud, may_be_flat=label not in PRIORS or not PRIORS[label].common)
     if on_it.sum() < 3:
         return None

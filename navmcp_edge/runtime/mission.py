@@ -12,9 +12,10 @@ from typing import Any, TypeVar
 
 from navmcp_edge.agent.conclusion import conclude, unknown
 from navmcp_edge.agent.evaluator.coverage import searched_places
-from navmcp_edge.agent.evidence import Evidence
+from navmcp_edge.agent.evidence import RESTATED, Evidence
 from navmcp_edge.agent.planners import rules
 from navmcp_edge.agent.ports import Planner
+from navmcp_edge.agent.restating import query_from
 from navmcp_edge.agent.tools.schemas import as_call
 from navmcp_edge.agent.tools.toolbox import Toolbox
 from navmcp_edge.core.errors import LaneFull, ModelError, NavmcpError, StorageError
@@ -68,6 +69,8 @@ class Mission:
         return self._result is not None
 
     async def begin(self) -> None:
+        for written in self.evidence.corrections(RESTATED)[-1:]:  # By the process that this one takes over from.
+            self.evidence.restate(query_from(written))
         await self.robot.seek_what_is_asked()
         robot = self.robot
         for work in (

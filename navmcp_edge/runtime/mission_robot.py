@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import math
 from collections import deque
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -13,18 +14,22 @@ from navmcp_edge.agent.descriptions import labels_asked, names_asked, rooms_aske
 from navmcp_edge.agent.evidence import Evidence
 from navmcp_edge.agent.language.names import is_known
 from navmcp_edge.control.controller import DISARMED, ODOMETRY_RESET
+from navmcp_edge.core.geometry import Point
 from navmcp_edge.core.intent import STEP_S, Done, Exit, Intent, Look, Trip
 from navmcp_edge.core.motion import Situation, Waypoints
 from navmcp_edge.core.perception import VisualQuestion
 from navmcp_edge.core.policy import PolicyLost
 from navmcp_edge.core.recorded_events import Committed
-from navmcp_edge.core.records import Keyframe, Reading, Sighting
+from navmcp_edge.core.records import Instance, Keyframe, Reading, Sighting
 from navmcp_edge.core.route import Leg, Route
+from navmcp_edge.core.sensing import Box, Image
 from navmcp_edge.core.targets import ObjectTarget
 from navmcp_edge.perception.kinship import kinship
+from navmcp_edge.perception.map_picture import draw_map
 from navmcp_edge.perception.outlines import outline
 from navmcp_edge.perception.reach import reach_for
 from navmcp_edge.perception.semantic_map import MapSnapshot, SemanticMap
+from navmcp_edge.runtime.corrector import Corrector
 from navmcp_edge.runtime.detail_reader import DetailReader
 from navmcp_edge.runtime.drive import Drive
 from navmcp_edge.runtime.inspector import Inspector
@@ -39,6 +44,7 @@ _EXECUTOR_PERIOD_S = 0.1
 _COMMIT_EVERY_S = 5.0
 _SETTLE_S = 1.5
 _AT_REST = 0.02
+_SAME_EXIT_M = 0.6
 _GO_BACK_S = 600.0
 
 
@@ -66,6 +72,8 @@ class MissionRobot:
         self.inspector = Inspector(parts, semantic_map.objects, evidence, self.detail_reader)
         self.observer = Observer(parts, drive, semantic_map, kept, evidence)
         self.reader = Reader(parts, drive, semantic_map, self.observer, evidence)
+        self.corrector = Corrector(parts, semantic_map, kept, evidence)
+        self._exits: list[Exit] = []
         semantic_map.signs.start = self.start
         semantic_map.asked_at = None if evidence.keyframes else self.start.xy  # A restart loses the start.
         semantic_map.room_views.seek(rooms_asked(evidence.question))
@@ -86,7 +94,16 @@ class MissionRobot:
                 kinships[name] = await self._lanes.run("detector", partial(kinship, self._classifier, name))
 
     async def seek_what_is_asked(self) -> None:
-        await self.relate(names_asked(self._evidence.question))
+        question, occupancy = self._evidence.question, self._semantic_map.occupancy
+        if question.query != self._evidence.brief.question.query:
+            self._semantic_map.signs.seek(question.places)
+            self._semantic_map.room_views.seek(rooms_asked(question))
+            if (reach := reach_for(things_asked(question))) != occupancy.reach:
+                # What was near enough to see the one thing says nothing of the other.
+                occupancy.reach = reach
+                await self._lanes.run("map", occupancy.forget_examined)
+            await self.commit_findings()
+        await self.relate(names_asked(question))
         await self.seek(labels_asked(self._evidence))
 
     async def travel(self, intent: Intent) -> Trip:
@@ -127,6 +144,34 @@ class MissionRobot:
         await self.commit_findings()
         return keyframe
 
+    async def look_up(self, up_rad: float) -> Keyframe:
+        await self._settle()
+        _, keyframe = await self.observer.look_up(up_rad, "looking up", still=True)
+        await self.commit_findings()
+        return keyframe
+
+    async def mark(self, keyframe: str, box: Box, label: str) -> Sighting | None:
+        sighting = await self.corrector.mark(keyframe, box, label)
+        await self.commit_findings()
+        return sighting
+
+    async def dismiss(self, instance: Instance) -> None:
+        await self.corrector.dismiss(instance.label, instance.position)
+        await self.commit_findings()
+
+    async def name_room(self, name: str, room: int | None) -> int | None:
+        snapshot = await self.commit_findings()
+        if (mapped := snapshot.plan.room(number) if (number := room or snapshot.here) else None) is None:
+            return None
+        self.corrector.name_room(name, point := mapped.centre if room else snapshot.pose.xy)
+        return (await self.commit_findings()).plan.room_at(point)
+
+    def point_in(self, keyframe: str, across: float, down: float) -> Point | None:
+        return self.corrector.point_in(keyframe, across, down)
+
+    async def draw_map(self) -> Image:
+        return await self._lanes.run("evidence", partial(draw_map, await self.commit_findings(), self.exits()))
+
     async def read(self, keyframe: str, queries: Sequence[VisualQuestion], of: Sighting | None = None) -> list[Reading]:
         return await self.detail_reader.read(keyframe, queries, of)
 
@@ -139,7 +184,19 @@ class MissionRobot:
         await self._lanes.run("executor", self._executor.reset)
 
     def exits(self) -> Sequence[Exit]:
-        return self.snapshot.exits() if self.snapshot else ()
+        """Each keeps its id for as long as it stays about where it was."""
+        numbered: list[Exit] = []
+        for way in self.snapshot.exits() if self.snapshot else ():
+            alike = (
+                old for old in self._exits if old.kind == way.kind and math.dist(old.point, way.point) < _SAME_EXIT_M
+            )
+            old = next((old for old in alike if all(old.id != taken.id for taken in numbered)), None)
+            numbered.append(replace(way, id=old.id if old else f"e{len(self._exits) + 1}"))
+            self._exits = [*(other for other in self._exits if other is not old), numbered[-1]]
+        return numbered
+
+    def exit_called(self, name: str) -> Exit | None:
+        return next((way for way in self._exits if way.id == name), None)
 
     async def commit_findings(self) -> MapSnapshot:
         """Put the objects and the rooms, as they now stand, in the ledger."""

@@ -52,6 +52,7 @@ class KeptView:
     walked_m: float
     patches: Patches
     cloud: Cloud
+    keyframe: str = ""
 
 
 class Observer:
@@ -67,11 +68,14 @@ class Observer:
         self._evidence = evidence
         semantic_map.objects.sure_score = _SURE_SCORE * parts.detector.threshold
         self._sought: tuple[str, ...] = ()
-        self._anything = any(thing.name == ANYTHING for thing in evidence.question.things)
-        """Whether the question is of whatever may be somewhere, so that the whole vocabulary is looked for."""
         self._examined: Pose | None = None
         self._busy = asyncio.Lock()
         self.newest: Cloud | None = None
+
+    @property
+    def _anything(self) -> bool:
+        """Whether the question is of whatever may be somewhere, so that the whole vocabulary is looked for."""
+        return any(thing.name == ANYTHING for thing in self._evidence.question.things)
 
     async def run(self) -> None:
         while True:
@@ -165,7 +169,7 @@ class Observer:
         await lanes.run("evidence", partial(objects.absorb, view.t, sightings, kept.cloud))
         examined = Examined(t, kept.walked_m, asked, keyframe.id if keyframe else "", sightings)
         await lanes.run("map", partial(self._cover, Shown(view, still, examined)))
-        self._kept.append(kept)
+        self._kept.append(replace(kept, keyframe=examined.keyframe))
         self.newest = kept.cloud
         return keyframe
 

@@ -33,13 +33,12 @@ def test_an_answer_must_cite_a_keyframe_that_shows_what_it_says(home):
     sofa = view_of(home.call("navigate_to_object", target="couch"), "sofa")
     assert f"Cite {sofa}" in refusal(home, "Green.", [elsewhere], "green")
     assert "the sofa is green" in refusal(home, "Red.", [sofa], "red")
-    home.call("review_image", keyframe=sofa, show=True)
-    assert "the sofa is green" in refusal(home, "Red.", [sofa], "red")
     assert "contradicts" in refusal(home, "It is red.", [sofa], "green")
     assert "not one of the choices" in refusal(home, "Blue.", [sofa], "blue")
     assert "support the answer 'red'" in home.runtime.mission.evidence.open_goals
     assert home.call("answer", text="Green.", choice="GREEN", citations=[sofa]) == {"status": "answered"}
-    assert home.end().answer.choice == "green"
+    answer = home.end().answer
+    assert (answer.choice, answer.basis) == ("green", "read")
 
     home.start("What colour is the sofa?")
     assert "does not exist in this mission" in refusal(home, "Green.", [sofa])

@@ -25,7 +25,7 @@ def test_a_client_plans_two_missions_in_a_place_that_is_remembered(tmp_path):
     async def plan():
         async with over_stdio(tmp_path) as robot:
             listed = {tool.name: tool for tool in (await robot.client.list_tools()).tools}
-            assert set(listed) == {*TOOLS, "start_mission", "stop"}
+            assert set(listed) == {*TOOLS, "start_mission", "wait", "stop"}
             assert listed["segment"].input_schema["required"] == ["target"]
             assert "start_mission" in await robot.refused("look_around")
             assert "empty" in await robot.refused("start_mission", question=" ")
@@ -109,3 +109,29 @@ def test_the_end_of_input_or_a_signal_stops_a_walk_and_output_is_only_protocol(t
         finally:
             server.kill()
     assert endings(tmp_path) == [("stopped", reason)]
+
+
+def test_a_long_call_replies_in_time_and_is_continued_or_replaced(tmp_path):
+    (tmp_path / "quick.toml").write_text("[planner]\nmcp_call_s = 0.3\n")
+
+    async def finish(robot, tool, **arguments):
+        reply = await robot.reply(tool, **arguments)
+        while "still loading" in reply.content[0].text:
+            reply = await robot.reply(tool, **arguments)
+        while (result := json.loads(reply.content[0].text)).get("status") == "running":
+            reply = await robot.reply("wait")
+        return result
+
+    async def plan():
+        async with over_stdio(tmp_path, "--config", str(tmp_path / "quick.toml")) as robot:
+            await finish(robot, "start_mission", question="Is there a sofa?", choices='["yes", "no"]')
+            assert "No call is waiting" in await robot.refused("wait")
+            search = {"target": "stove", "max_steps": 600}
+            assert (await robot.call("navigate_to_object", **search))["status"] == "running"
+            assert (await robot.call("navigate_to_object", **search))["status"] == "running"
+            found = await finish(robot, "navigate_to_object", target="sofa", rooms='["living room"]')
+            assert (found["stop_reason"], found["turns_left"]) == ("found", 48)
+        with closing(sqlite3.connect(tmp_path / "state" / "ledger.db")) as db:
+            assert ["cut short" in result for (result,) in db.execute("SELECT result FROM calls")] == [True, False]
+
+    asyncio.run(plan())

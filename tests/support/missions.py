@@ -65,7 +65,11 @@ class Household:
         return self.run(self.runtime.start(understand(text, choices)))
 
     def call(self, tool, **arguments):
-        return self.run(self.runtime.mission.call(ToolCall(tool, arguments), "test")).result
+        """As a planner that is given each picture that it asks for."""
+        mission = self.runtime.mission
+        result = self.run(mission.call(ToolCall(tool, arguments), "test")).result
+        mission.evidence.delivered(result.get("picture", ""))
+        return result
 
     def end(self):
         """Close any mission, leaving the robot armed."""

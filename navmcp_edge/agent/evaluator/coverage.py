@@ -11,7 +11,7 @@ from navmcp_edge.agent.evaluator.selection import Selection
 from navmcp_edge.agent.evidence import Evidence
 from navmcp_edge.agent.language.names import is_known, object_name
 from navmcp_edge.core.query import Room, Thing
-from navmcp_edge.core.records import COVERED, Place
+from navmcp_edge.core.records import COVERED, Instance, Place
 from navmcp_edge.core.targets import Kinship
 from navmcp_edge.perception.reach import easily_hidden, too_small_to_rule_out
 from navmcp_edge.perception.relations import Fit
@@ -26,10 +26,24 @@ class Coverage:
     """The places known so far in which it would have to be."""
     confined: bool
     """Whether those are surely all of them, so that the whole building need not be searched."""
-    unsearched: str | None
-    """What is left to search."""
+    unseen: str | None
+    """What is left to look at."""
     doubt: str | None = None
     """Why a search that is over does not settle it."""
+    remedy: str | None = None
+    """For a planner that sees pictures: the call that would help where more searching may not."""
+
+    unchecked: tuple[Instance, ...] = ()
+    """What may be such a thing, and is neither confirmed nor rejected."""
+
+    @property
+    def unsearched(self) -> str | None:
+        if self.unseen or not self.unchecked:
+            return self.unseen
+        instance = self.unchecked[0]
+        if instance.inspected:
+            return f"I cannot make out whether what is in {instance.best.keyframe} is {phrases.a(instance.label)}"
+        return f"a possible {instance.label} (object {instance.id}) has not been looked at closely"
 
     @property
     def gap(self) -> str | None:
@@ -47,7 +61,9 @@ def coverage(selection: Selection, thing: Thing, epoch: str | None = None) -> Co
     best = max(fits.values(), default=Fit.NO)
     if best < Fit.LIKELY:
         why = f"no room has been identified as {phrases.room(room)} yet" if thing.room else "nothing is mapped yet"
-        return Coverage((), False, why)
+        named = thing.room and (room.name or room.here) and not room.containing
+        remedy = "name_room if you know which it is" if named else "mark_object on what tells the room, if you see it"
+        return Coverage((), False, why, remedy=remedy if thing.room and evidence.shown else None)
     confined = best == Fit.YES and room.quantifier == "the" and room != Room()
     scope = [place for place, fit in fits.items() if fit >= (Fit.YES if confined else Fit.MAYBE)]
     for landmark in landmarks(thing)[:1]:
@@ -55,7 +71,10 @@ def coverage(selection: Selection, thing: Thing, epoch: str | None = None) -> Co
         confined |= landmark.quantifier == "the" and bool(selection.fitting(there))
         anchored = [selection.place_of(instance) for instance in selection.fitting(there, Fit.MAYBE)]
         if not any(place in anchored for place in scope):
-            return Coverage((), False, f"no {phrases.noun(landmark)} has been found {'there ' * bool(thing.room)}yet")
+            why = f"no {phrases.noun(landmark)} has been found {'there ' * bool(thing.room)}yet"
+            return Coverage(
+                (), False, why, remedy=f"mark_object(name={landmark.name!r}) if you see it" if evidence.shown else None
+            )
         scope = [place for place in scope if place in anchored or not confined]
     # Rooms mapped before a restart cannot be told from those mapped after it, so one epoch must do it all.
     epochs = [[place for place in scope if place.epoch == one] for one in dict.fromkeys(p.epoch for p in scope)]
@@ -64,7 +83,7 @@ def coverage(selection: Selection, thing: Thing, epoch: str | None = None) -> Co
     places, unsearched = min(reversed(gaps.items()), key=lambda pair: bool(pair[1]))
     if not unsearched and not confined and evidence.unexplored:
         unsearched = "parts of the building have not been explored"
-    return Coverage(places, confined, unsearched or _unchecked(selection, thing, places), _doubt(selection, thing))
+    return Coverage(places, confined, unsearched, _doubt(selection, thing), None, _unchecked(selection, thing, places))
 
 
 def _unsearched(places: Sequence[Place]) -> str | None:
@@ -78,15 +97,14 @@ def _unsearched(places: Sequence[Place]) -> str | None:
     return None
 
 
-def _unchecked(selection: Selection, thing: Thing, places: Sequence[Place]) -> str | None:
+def _unchecked(selection: Selection, thing: Thing, places: Sequence[Place]) -> tuple[Instance, ...]:
     labels = labels_for(thing.name, selection.evidence.kinships)
-    for instance in selection.evidence.instances.values():
-        if instance.label in labels and selection.place_of(instance) in places and selection.fit(thing, instance):
-            if instance.status in ("candidate", "remembered") and not instance.inspected:
-                return f"a possible {instance.label} (object {instance.id}) has not been looked at closely"
-            if instance.status == "candidate":
-                return f"I cannot make out whether what is in {instance.best.keyframe} is a {instance.label}"
-    return None
+    return tuple(
+        instance
+        for instance in selection.evidence.instances.values()
+        if instance.status == "candidate" or (instance.status == "remembered" and not instance.inspected)
+        if instance.label in labels and selection.place_of(instance) in places and selection.fit(thing, instance)
+    )
 
 
 def _doubt(selection: Selection, thing: Thing) -> str | None:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from navmcp_edge.agent.evaluator import comparisons, details, phrases, places, presence
@@ -10,6 +11,8 @@ from navmcp_edge.agent.evaluator.selection import Selection
 from navmcp_edge.agent.evaluator.verdict import Verdict, joined
 from navmcp_edge.agent.language.names import object_name
 from navmcp_edge.core import query as q
+from navmcp_edge.core.records import Instance
+from navmcp_edge.perception.relations import Fit
 
 
 def evaluate(selection: Selection, query: q.Query) -> Verdict:
@@ -17,7 +20,16 @@ def evaluate(selection: Selection, query: q.Query) -> Verdict:
     verdict, labels = _evaluate(selection, query), {instance.label for instance in selection.confirmed}
     kin = ((thing, selection.evidence.kinships.get(thing.name)) for thing in q.parts(query, q.Thing) if not thing.vague)
     taken = [f'I took "{t.name}" to mean {k.same[0]}.' for t, k in kin if k and labels & set(map(object_name, k.same))]
-    return replace(verdict, assumptions=(*verdict.assumptions, *taken))
+    landmarks = (*verdict.landmarks, *_landmarks(selection, query, verdict))
+    return replace(verdict, assumptions=(*verdict.assumptions, *taken), landmarks=landmarks)
+
+
+def _landmarks(selection: Selection, query: q.Query, verdict: Verdict) -> Iterator[Instance]:
+    """For each thing that describes a subject, the one that fits and is nearest to it."""
+    subjects, at = q.subjects(query), verdict.objects[0].position if verdict.objects else (0.0, 0.0, 0.0)
+    for thing in (thing for thing in q.parts(query, q.Thing) if thing not in subjects and not thing.vague):
+        fitting = selection.fitting(thing, Fit.LIKELY)
+        yield from sorted(fitting, key=lambda instance: math.dist(instance.position, at))[:1]
 
 
 def _evaluate(selection: Selection, query: q.Query) -> Verdict:

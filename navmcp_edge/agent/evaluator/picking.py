@@ -7,11 +7,12 @@ from dataclasses import replace
 from navmcp_edge.agent.causes import obstruction, with_cause
 from navmcp_edge.agent.descriptions import loosened, search_for
 from navmcp_edge.agent.evaluator import phrases
-from navmcp_edge.agent.evaluator.coverage import coverage
+from navmcp_edge.agent.evaluator.coverage import Coverage, coverage
 from navmcp_edge.agent.evaluator.selection import Selection
 from navmcp_edge.agent.evaluator.verdict import Need, Verdict
 from navmcp_edge.agent.evidence import Evidence
 from navmcp_edge.core.query import Thing
+from navmcp_edge.core.records import Instance
 from navmcp_edge.perception.relations import Fit
 
 _NO_TIME_S = 15.0
@@ -27,6 +28,8 @@ def pick(selection: Selection, thing: Thing) -> Verdict:
             assumed = () if wanted is thing and not thing.vague else (_assumption(selection, thing, sure[0].id),)
             return Verdict(True, "", () if sure[0].inspected else (search,), tuple(sure), assumptions=assumed)
     covered, candidates = coverage(selection, loose), selection.fitting(loose, Fit.UNLIKELY)
+    if not candidates and (disputed := _disputed(selection, loose, covered)):
+        return Verdict(True, "", (), disputed, assumptions=(_assumption(selection, thing, disputed[0].id),))
     if not candidates:
         none = f"no {phrases.noun(thing)}{phrases.whereabouts(thing)}"
         if gap := covered.gap:
@@ -46,6 +49,16 @@ def pick(selection: Selection, thing: Thing) -> Verdict:
         why = covered.unsearched or f"I cannot tell whether it is {phrases.described(thing)}"
         return replace(unsettled, says=f"I saw {seen}, but {with_cause(evidence, why)}")
     return Verdict(True, "", needs, likeliest, assumptions=(_assumption(selection, thing, likeliest[0].id),))
+
+
+def _disputed(selection: Selection, thing: Thing, covered: Coverage) -> tuple[Instance, ...]:
+    """The one thing left in a place that has been covered, which a close look spoke for and nothing against."""
+    if covered.unseen or len(covered.unchecked) != 1 or thing.vague:
+        return ()
+    instance = covered.unchecked[0]
+    opinions = {sighting.opinion for sighting in instance.sightings}
+    unopposed = "agrees" in opinions and opinions.isdisjoint(("disagrees", "picture"))
+    return (instance,) if instance.inspected and unopposed and selection.fit(thing, instance) >= Fit.MAYBE else ()
 
 
 def _search_is_over(evidence: Evidence, thing: Thing, fit: Fit) -> bool:

@@ -43,8 +43,11 @@ def where(selection: Selection, query: Where, offered: Sequence[Thing | None] = 
         return _among(selection, picked, options, name)
     # Asked where in a given room it is, the room is no answer.
     room = "" if thing.room and thing.room.name and not query.room_only else phrases.in_its_room(instance, thing.room)
-    if said := room or (not query.room_only and _by_what(selection, instance)):
-        return replace(picked, value=said.strip(), says=f"the {name} is{said}", objects=(instance,))
+    if room:
+        return replace(picked, value=room.strip(), says=f"the {name} is{room}", objects=(instance,))
+    for kind, other in () if query.room_only else _by_what(selection, instance)[:1]:
+        said = f"{kind} the {phrases.spoken(other.label)}"
+        return replace(picked, value=said, says=f"the {name} is {said}", objects=(instance,), landmarks=(other,))
     says = f"I found the {name}{phrases.in_its_room(instance)}, but cannot name the place"
     return replace(picked, value=None, says=says)
 
@@ -68,11 +71,9 @@ def _among(selection: Selection, picked: Verdict, options: Sequence[Thing | None
     return replace(picked, value=None, says=says, guess=guess, needs=picked.needs + colours)
 
 
-def _by_what(selection: Selection, instance: Instance) -> str:
+def _by_what(selection: Selection, instance: Instance) -> list[tuple[str, Instance]]:
     others = sorted(selection.confirmed, key=lambda other: -other.score)
-    places = ((kind, other) for kind in ("on", "next to") for other in others)
-    found = (f" {kind} the {phrases.spoken(o.label)}" for kind, o in places if holds(kind, instance, [o]) == Fit.YES)
-    return next(found, "")
+    return [(kind, one) for kind in ("on", "next to") for one in others if holds(kind, instance, [one]) == Fit.YES]
 
 
 def what_is(selection: Selection, thing: Thing) -> Verdict:

@@ -37,8 +37,10 @@ class Verdict:
     readings: tuple[Reading, ...] = ()
     assumptions: tuple[str, ...] = ()
     guess: Value | None = None
+    landmarks: tuple[Instance, ...] = ()
+    """Other objects that it names."""
     uncovered: bool = False
-    """Whether there are places left to search, so that nobody may say that a thing is absent or give a total."""
+    """Whether there are places left to search, so that it does not show a thing to be absent."""
 
     @property
     def basis(self) -> Basis:

@@ -3,20 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NoReturn
+from dataclasses import replace
 
 from navmcp_edge.agent.claims import agreement
 from navmcp_edge.agent.conclusion import answer_from, judge, views_of
+from navmcp_edge.agent.descriptions import labels_asked, landmarks, search_for
+from navmcp_edge.agent.evaluator import phrases
+from navmcp_edge.agent.evaluator.coverage import coverage
 from navmcp_edge.agent.evaluator.selection import Selection
 from navmcp_edge.agent.evaluator.verdict import Verdict
-from navmcp_edge.agent.evidence import Evidence
-from navmcp_edge.agent.gate.citations import cite
+from navmcp_edge.agent.evidence import MARKED, NAMED, REJECTED, RESTATED, Evidence
+from navmcp_edge.agent.gate.citations import cite, unconfirmed
+from navmcp_edge.agent.gate.coverage import swept
 from navmcp_edge.agent.gate.refusal import Refusal
 from navmcp_edge.agent.gate.text import check_text, unread_quote
 from navmcp_edge.agent.language.answers import Meaning, meaning
 from navmcp_edge.agent.ports import RobotActions
 from navmcp_edge.agent.text_answers import Unread
-from navmcp_edge.agent.tools.schemas import ZoomInObject, spelled
+from navmcp_edge.agent.tools.schemas import GoTo, ZoomInObject, spelled
 from navmcp_edge.core import query as q
 from navmcp_edge.core.perception import VisualQuestion
 from navmcp_edge.core.records import Answer, Citation
@@ -34,30 +38,46 @@ async def check_answer(
     for keyframe in cited:
         require_keyframe(evidence, keyframe)
     if not cited:
-        raise Refusal("Cite at least one keyframe that shows what you claim, or answer with unknown=true.")
+        raise Refusal("Cite at least one keyframe that shows what you claim. Call analyze_status to learn which.")
+    offered = Answer(text, choice, (), True, "planner")
     if isinstance(question.query, q.Arrive):
-        return _arrival(evidence, text, cited)
+        return _arrival(evidence, offered, cited)
     if question.text_query:
         _asserted(evidence, text, choice)
         try:
             citations = check_text(evidence, question.text_query, text, choice, cited)
         except Unread as lacking:
             raise Refusal(f"{lacking}, or answer with unknown=true.") from None
-        return Answer(text, choice, citations, True, "read" if question.understood else "planner")
+        own_words = question.understood and not evidence.corrections(RESTATED)
+        return replace(offered, citations=citations, basis="read" if own_words else "planner")
 
     selection = Selection(evidence)
     verdict = judge(selection)
     own = answer_from(selection, verdict)
     if not own.unknown and (own.text, own.choice) == (text, choice):
-        return _accepted(evidence, verdict, text, choice, cited)
+        _require_first_question_covered(selection, Meaning(absent=bool(verdict.absent), yes=not verdict.absent))
+        return _proven(selection, verdict, offered, cited)
     said = _asserted(evidence, text, choice)
     if quoted := unread_quote(evidence, text):
         raise Refusal(f"{quoted[:80]!r} has not been read from two views. Call read_text, or leave it out.")
     selection, verdict = await judge_after_reading(evidence, robot)
+    _require_first_question_covered(selection, said)
     fit = agreement(selection, verdict, verdict.value, choice or text, said) if question.understood else Fit.MAYBE
-    if fit == Fit.YES and (verdict.value is not None or said.absent):
-        return _accepted(evidence, verdict, text, choice, cited)
-    return _on_the_planners_word(evidence, verdict, fit, said, Answer(text, choice, (), True, "planner"), cited)
+    try:
+        if fit < Fit.YES or (verdict.value is None and not said.absent):
+            raise _not_proven(verdict, fit, cited)
+        answer = _proven(selection, verdict, offered, cited)
+        if name := unconfirmed(selection, meaning(text, question).objects, answer.citations):
+            look = f"review_image(keyframe={cited[0]!r}, show=true)"
+            raise Refusal(
+                f"No {name} is confirmed in a cited picture. Leave it out, or call {look} to see for yourself."
+            )
+    except Refusal:
+        _require_coverage(selection, swept(question.query, said), said)
+        if evidence.shown.isdisjoint(cited):
+            raise
+        return _on_the_planners_word(selection, verdict, said, offered, cited)
+    return answer
 
 
 async def judge_after_reading(evidence: Evidence, robot: RobotActions) -> tuple[Selection, Verdict]:
@@ -78,55 +98,104 @@ def require_keyframe(evidence: Evidence, keyframe: str) -> None:
         raise Refusal(f"Keyframe {keyframe!r} does not exist in this mission (newest: {newest}). Look again.")
 
 
-def _accepted(evidence: Evidence, verdict: Verdict, text: str, choice: str | None, cited: Sequence[str]) -> Answer:
-    """A "no" is a claim about what was seen, so it says how far that goes, whoever worded it."""
-    if not (citations := cite(evidence, verdict, cited)):
+def require_shown(evidence: Evidence, keyframe: str) -> None:
+    require_keyframe(evidence, keyframe)
+    if keyframe not in evidence.shown:
+        raise Refusal(f"You have not been shown {keyframe}. Call review_image(keyframe={keyframe!r}, show=true).")
+
+
+def _proven(selection: Selection, verdict: Verdict, offered: Answer, cited: Sequence[str]) -> Answer:
+    evidence = selection.evidence
+    if not (citations := cite(selection, verdict, cited)):
         what = f"shows the {verdict.objects[0].label}" if verdict.objects else "is a view of the place searched"
         raise Refusal(f"No cited keyframe {what}. Cite {' or '.join(views_of(verdict)[:3])}.")
-    caveats = [*dict.fromkeys(verdict.assumptions), *([reach_in_words(verdict.absent)] if verdict.absent else [])]
-    text = " ".join([f"{text}{'.' * text[-1].isalnum()}", *caveats]) if caveats else text
-    return Answer(text, choice, citations, True, verdict.basis)
+    corrected = _rests_on_a_correction(evidence, verdict)
+    text = _with_caveats(offered.text, verdict.assumptions, verdict.absent)
+    return replace(offered, text=text, citations=citations, basis="planner" if corrected else verdict.basis)
+
+
+def _with_caveats(text: str, assumptions: Sequence[str], absent: str | None) -> str:
+    """A "no" is a claim about what was seen, so it says how far that goes, whoever worded it."""
+    caveats = [*dict.fromkeys(assumptions), *([reach_in_words(absent)] if absent else [])]
+    return " ".join([f"{text}{'.' * text[-1].isalnum()}", *caveats]) if caveats else text
+
+
+def _rests_on_a_correction(evidence: Evidence, verdict: Verdict) -> bool:
+    """Whether it may: one about another kind of object, or about a room that plays no part, does not count."""
+    involved = (*verdict.objects, *verdict.landmarks)
+    labels = {*labels_asked(evidence), *(instance.label for instance in involved)}
+    anything = any(thing.name == q.ANYTHING for thing in evidence.question.things)
+    rooms = {name for instance in involved for name in instance.places} | {*evidence.question.places}
+    rooms |= {name for place in verdict.covered for name in place.names}
+    return bool(
+        evidence.corrections(RESTATED)
+        or any(anything or label in labels for label in evidence.corrections(MARKED) + evidence.corrections(REJECTED))
+        or rooms.intersection(evidence.corrections(NAMED))
+    )
+
+
+def _not_proven(verdict: Verdict, fit: Fit, cited: Sequence[str]) -> Refusal:
+    views = views_of(verdict)
+    call = f"review_image(keyframe={(views or cited)[0]!r}, show=true) to see for yourself"
+    if verdict.value is None:
+        call = spelled(verdict.needs[0].call) if verdict.needs and not verdict.objects else call
+        return Refusal(f"That is not proven: {verdict.says.rstrip('.')}. Call {call}.")
+    lead = "That disagrees with the evidence:" if fit == Fit.NO else "The evidence shows only that"
+    return Refusal(f"{lead} {verdict.says} (see {', '.join(views[:3])}). Say that, or call {call}.")
+
+
+def _require_coverage(selection: Selection, things: Sequence[q.Thing], said: Meaning) -> None:
+    """What a planner has seen in a picture says nothing of the places that nobody has looked at."""
+    for thing in things:
+        covered, found = coverage(selection, thing), selection.fitting(thing)
+        lacking = f"Not enough coverage to speak of every {phrases.noun(thing)}"
+        # Things that are round a table can be counted from a picture of it, whatever else the room holds.
+        at_a_landmark = any(one.quantifier == "the" for one in landmarks(thing)) and bool(said.count and said.count[0])
+        if covered.unseen and not (at_a_landmark and selection.evidence.shown):
+            call = covered.remedy or spelled(search_for(thing, find_all=not said.absent))
+            raise Refusal(f"{lacking}: {covered.unseen}. Call {call}.")
+        for instance in covered.unchecked:  # One that the planner has seen, it may judge for itself.
+            if selection.evidence.shown.isdisjoint(sighting.keyframe for sighting in instance.sightings):
+                look = spelled(GoTo(object=instance.id, show=bool(selection.evidence.shown)))
+                raise Refusal(f"{lacking}: object {instance.id} may be one. Call {look}.")
+        most = 0 if said.absent else said.count and said.count[1]
+        if most is not None and len(found) > most:
+            where = ", ".join(f"object {instance.id} in {instance.best.keyframe}" for instance in found[:8])
+            says = f"there {'is' if len(found) == 1 else 'are'} {len(found)} {phrases.noun(thing, len(found))}"
+            raise Refusal(
+                f"That disagrees with the evidence: {says} ({where}). Call reject_object on any that is wrong."
+            )
+
+
+def _require_first_question_covered(selection: Selection, said: Meaning) -> None:
+    """Restating "is there a guitar?" as "is there a guitar in here?" does not make a "no" cheaper."""
+    evidence = selection.evidence
+    first = evidence.brief.question
+    if first.understood and first.query != evidence.question.query and said.absent:
+        _require_coverage(selection, swept(first.query, replace(said, yes=False)), said)
 
 
 def _on_the_planners_word(
-    evidence: Evidence, verdict: Verdict, fit: Fit, said: Meaning, answer: Answer, cited: Sequence[str]
+    selection: Selection, verdict: Verdict, said: Meaning, offered: Answer, cited: Sequence[str]
 ) -> Answer:
-    """A planner that was shown a picture may read it better than the robot. It is overruled by what was measured or
-    surely read, and what it has not seen, it cannot speak for."""
-    question, shown = evidence.question, [keyframe for keyframe in cited if keyframe in evidence.shown]
-    if fit == Fit.NO:
-        fact = verdict.says if verdict.value is not None or not verdict.objects else "it is not where that puts it"
-        raise Refusal(f"That disagrees with the evidence: {fact} (see {', '.join(views_of(verdict)[:4])}).")
-    total = question.kind == "count" and (said.count is None or said.count[1] is not None)
-    sweeping = any(thing.quantifier == ("all" if said.yes else "any") for thing in question.things)
-    if said.absent or (verdict.uncovered and (total or (sweeping and question.kind == "state"))):
-        _refuse(verdict, "Not enough coverage" if verdict.uncovered else "That cannot be ruled out")
-    if verdict.value is not None and not shown:
-        raise Refusal(f"The evidence shows only that {verdict.says}. Say so plainly.")
-    needs_object = question.understood and any(not thing.vague for thing in question.things)
-    if needs_object and not verdict.objects:
-        _refuse(verdict, "No cited keyframe shows what was asked about")
-    if not shown:
-        look = f"review_image(keyframe={(views_of(verdict) or list(cited))[0]!r}, show=true)"
-        _refuse(verdict, "That is not proven", f"look for yourself with {look}")
-    citations = cite(evidence, verdict, shown)
-    if needs_object and not citations:
-        raise Refusal(f"No picture that you saw shows the {verdict.objects[0].label}. See {views_of(verdict)[0]}.")
-    seen = tuple(Citation(evidence.keyframes[keyframe], "seen by the planner") for keyframe in shown)
-    return Answer(answer.text, answer.choice, citations or seen, True, "planner")
+    """A planner that was shown a picture may read it better than the robot. It cannot cite one that it was not."""
+    evidence = selection.evidence
+    if said.absent and not evidence.question.understood:
+        raise Refusal("The robot cannot tell what place a 'no' would have to cover. Call restate_question.")
+    backed = {citation.keyframe.id: citation for citation in cite(selection, replace(verdict, value=None), cited)}
+    for keyframe in (keyframe for keyframe in cited if keyframe not in backed):
+        require_shown(evidence, keyframe)
+    seen = {k: Citation(evidence.keyframes[k], "seen by the planner") for k in cited if k in evidence.shown}
+    citations = tuple(backed[k] if k in backed and (backed[k].box or k not in seen) else seen[k] for k in cited)
+    text = _with_caveats(offered.text, (), evidence.question.subject if said.absent else None)
+    return replace(offered, text=text, citations=citations)
 
 
-def _refuse(verdict: Verdict, why: str, *otherwise: str) -> NoReturn:
-    remedies = [*(f"call {spelled(need.call)}" for need in verdict.needs[:1]), *otherwise, "answer with unknown=true"]
-    remedy = ", or ".join(remedies)
-    raise Refusal(f"{why}: {verdict.says.rstrip('.')}. {remedy[0].upper()}{remedy[1:]}.")
-
-
-def _arrival(evidence: Evidence, text: str, cited: Sequence[str]) -> Answer:
+def _arrival(evidence: Evidence, offered: Answer, cited: Sequence[str]) -> Answer:
     if not any(turn.result.get("stop_reason") == "arrived" for turn in evidence.turns):
-        raise Refusal("The robot has not arrived. Call navigate_by_instruction, or answer with unknown=true.")
+        raise Refusal("The robot has not arrived. Call navigate_by_instruction.")
     citations = tuple(Citation(evidence.keyframes[keyframe], "the view from there") for keyframe in cited)
-    return Answer(text, None, citations, True, "measured")
+    return replace(offered, citations=citations, basis="measured")
 
 
 def _asserted(evidence: Evidence, text: str, choice: str | None) -> Meaning:

@@ -5,16 +5,38 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 
+from navmcp_edge.agent.descriptions import is_region, names_asked
 from navmcp_edge.agent.evaluator.phrases import room_names
+from navmcp_edge.agent.evaluator.selection import Selection
 from navmcp_edge.agent.evaluator.verdict import Verdict
 from navmcp_edge.agent.evidence import Evidence
+from navmcp_edge.agent.language.names import is_kind_of
 from navmcp_edge.agent.language.tagging import plural
-from navmcp_edge.core.query import Exists, Where
+from navmcp_edge.core.query import Exists, Thing, Where
 from navmcp_edge.core.records import Citation
 
 
-def cite(evidence: Evidence, verdict: Verdict, cited: Sequence[str]) -> tuple[Citation, ...]:
+def cite(selection: Selection, verdict: Verdict, cited: Sequence[str]) -> tuple[Citation, ...]:
     """None if no cited keyframe shows what the verdict is about. An object that it rests on is cited in any case."""
+    evidence = selection.evidence
+    citations = _of_subjects(evidence, verdict, cited)
+    for instance in verdict.landmarks if citations and verdict.value is not None else ():
+        if {citation.keyframe.id for citation in citations}.isdisjoint(seen.keyframe for seen in instance.sightings):
+            citations += (Citation(evidence.keyframes[instance.best.keyframe], instance.label, instance.best.box),)
+    return citations
+
+
+def unconfirmed(selection: Selection, things: Sequence[Thing], citations: Sequence[Citation]) -> str | None:
+    """The first of the objects that an answer names which the question does not, and no cited picture shows."""
+    views, asked = {citation.keyframe.id for citation in citations}, names_asked(selection.evidence.question)
+    for thing in (thing for thing in things if not is_region(thing.name) and not thing.vague):
+        shown = any(seen.keyframe in views for instance in selection.named(thing.name) for seen in instance.sightings)
+        if not shown and not any(is_kind_of(name, thing.name) for name in asked):
+            return thing.name
+    return None
+
+
+def _of_subjects(evidence: Evidence, verdict: Verdict, cited: Sequence[str]) -> tuple[Citation, ...]:
     if not verdict.objects:
         what = f"no {verdict.absent} in this view" if verdict.absent else "a view"
         views = {view: place for place in verdict.covered for view in place.keyframes}

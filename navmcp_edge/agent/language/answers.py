@@ -8,13 +8,12 @@ from functools import lru_cache
 
 from navmcp_edge.agent.language import lexicon as lex
 from navmcp_edge.agent.language.grammar import QUESTIONS
-from navmcp_edge.agent.language.mentions import mentions
+from navmcp_edge.agent.language.mentions import Mention, mentions
 from navmcp_edge.agent.language.named_places import PlaceNames
 from navmcp_edge.agent.language.names import is_kind_of
 from navmcp_edge.agent.language.parser import Parser
 from navmcp_edge.agent.language.questions import is_padding
 from navmcp_edge.agent.language.sentences import MAX_WORDS
-from navmcp_edge.agent.language.states import STATES, opposite
 from navmcp_edge.agent.language.things import placed
 from navmcp_edge.agent.language.words import at, has, split, tokens, whole_number
 from navmcp_edge.core.query import ANYTHING, Is, Not, Thing, parts
@@ -35,6 +34,7 @@ _PRESENCE = lex.word_set(
 )
 _LABELLED = lex.word_set("room keyframe frame picture image photo number bedroom bathroom turn step")
 _UNITS = lex.word_set("m cm metre metres meter meters feet seconds minutes percent degrees views times sides rooms")
+_EVIDENCE = re.compile(r"^(k\d+|keyframe|view|picture|image|photo|crop|evidence|answer|search|look|camera|robot)s?$")
 _AMOUNTS = {"single": 1, "couple": 2, "pair": 2, "dozen": 12}
 
 
@@ -57,7 +57,8 @@ class Meaning:
     place: Thing | None = field(default=None, compare=False)
     """Anything that is where the answer puts the subject."""
     things: tuple[Thing, ...] = field(default=(), compare=False)
-    """Those that it names, other than as a place."""
+    """Those that it names, other than as a place. `objects` has those too."""
+    objects: tuple[Thing, ...] = field(default=(), compare=False)
 
 
 @lru_cache(maxsize=256)
@@ -76,7 +77,8 @@ def _meaning(text: str, question: Question) -> Meaning:
     yes = _interjection(clauses[0]) if clauses else None
     if yes is not None:
         clauses = [clause for clause in (clauses[0][1:], *clauses[1:]) if clause]
-    things = tuple(m.thing for c in clauses if not _is_denied(c) for m in mentions(c) if m.thing and not m.relation)
+    named = {m: m.thing for c in clauses if not _is_denied(c) for m in mentions(c) if m.thing and _is_object(c, m)}
+    things, objects = tuple(thing for m, thing in named.items() if not m.relation), tuple(named.values())
     clauses = [clause for clause in clauses if _is_about_subject(clause, question)]
     affirmed = [clause for clause in clauses if not _is_denied(clause)]
 
@@ -99,14 +101,15 @@ def _meaning(text: str, question: Question) -> Meaning:
     if asked and not absent:
         told_word = {"colour": colour, "material": material}.get(question.aspect or "", state)
         refused = any(_is_denied(clause) and _word_of(clause, lex.SHADES) == asked for clause in clauses)
-        if yes is None and (told_word or refused) and (question.kind != "state" or state in (asked, opposite(asked))):
+        relevant = question.kind != "state" or state in (asked, lex.opposite(asked))
+        if yes is None and (told_word or refused) and relevant:
             yes = (told_word == asked) != negated
         elif yes is not None and question.kind == "state":
-            state = state or (asked if yes != negated else opposite(asked))
+            state = state or (asked if yes != negated else lex.opposite(asked))
         elif yes is not None and yes != negated and question.aspect == "colour":
             colour = colour or asked
     count = (0, 0) if absent and question.kind == "count" else count
-    return Meaning(yes, count, room, colour, state, anchor, material, absent, place=place, things=things)
+    return Meaning(yes, count, room, colour, state, anchor, material, absent, False, place, things, objects)
 
 
 def _clauses(words: list[str]) -> list[list[str]]:
@@ -125,6 +128,11 @@ def _interjection(clause: list[str]) -> bool | None:
     after = at(clause, 1)
     is_determiner = clause[0] == "no" and after and (after in ("one", "more") or after not in lex.FUNCTION_WORDS)
     return True if clause[0] in _YES else False if clause[0] in _NO and not is_determiner else None
+
+
+def _is_object(clause: list[str], mention: Mention) -> bool:
+    """Not a part of one, as "its screen" is, nor a word for the evidence."""
+    return clause[mention.start] != "its" and not _EVIDENCE.search(mention.words[-1])
 
 
 def _is_subject(name: str, question: Question) -> bool:
@@ -152,7 +160,7 @@ def _is_denied(clause: list[str]) -> bool:
 def _denies_presence(clause: list[str], question: Question) -> bool:
     if not _is_denied(clause) or has(clause, "not missing", "not gone", "not absent", "than"):
         return False
-    if _word_of(clause, STATES) or _word_of(clause, lex.SHADES):
+    if _word_of(clause, lex.STATES) or _word_of(clause, lex.SHADES):
         return False
     rooms = {mention.room for mention in mentions(clause) if mention.room}
     if question.kind == "existence":
@@ -206,9 +214,9 @@ def _counts_subject(clause: list[str], index: int, question: Question) -> bool:
 
 def _state(clauses: list[list[str]], question: Question) -> str | None:
     """The state asked about comes before any other that is mentioned."""
-    asked = [question.aspect, opposite(question.aspect)] if question.kind == "state" and question.aspect else []
-    usual = {word: word for word in asked} | STATES
-    states = [opposite(s) if _is_denied(clause) else s for clause in clauses if (s := _word_of(clause, usual))]
+    asked = [question.aspect, lex.opposite(question.aspect)] if question.kind == "state" and question.aspect else []
+    usual = {word: word for word in asked} | lex.STATES
+    states = [lex.opposite(s) if _is_denied(clause) else s for clause in clauses if (s := _word_of(clause, usual))]
     return next((state for state in states if state in asked), next(iter(states), None))
 
 

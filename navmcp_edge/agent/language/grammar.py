@@ -7,7 +7,6 @@ from dataclasses import replace
 from navmcp_edge.agent.language import lexicon as lex
 from navmcp_edge.agent.language.names import is_known
 from navmcp_edge.agent.language.parser import Grammar, Rule, any_of, one_of, words_of
-from navmcp_edge.agent.language.states import STATE_VERBS, STATES, opposite
 from navmcp_edge.agent.language.things import CONVERSE, THINGS, Modifiers, placed
 from navmcp_edge.core import query as q
 from navmcp_edge.core.query import Query, Relation, Room, Thing
@@ -138,8 +137,8 @@ _YES_OR_NO: list[Rule] = [
     ("{subject} and {thing} both? {quality}", lambda one, other, word: q.And((q.Is(one, word), q.Is(other, word)))),
     ("<did> {action} {thing}", lambda word, thing: _is(thing, word)),
     ("<did> turn|turned|switch|switched|shut|put|pull|pulled {thing} {particle} {where}?", _is),
-    ("<did> forget to {action} {thing}", lambda word, thing: _is(thing, opposite(word))),
-    ("does|do {thing} need to be {quality}", lambda thing, word: _is(thing, opposite(word))),
+    ("<did> forget to {action} {thing}", lambda word, thing: _is(thing, lex.opposite(word))),
+    ("does|do {thing} need to be {quality}", lambda thing, word: _is(thing, lex.opposite(word))),
     ("does|do {whole} have|contain {thing} {relation} it|them", lambda by, thing, kind: _exists(thing, _has(by, kind))),
     ("does|do {whole} have|contain {thing}", lambda owner, thing: _exists(thing, _has(owner))),
     ("<be> {thing} <present> {where}?", _exists),
@@ -199,8 +198,8 @@ QUESTIONS: Grammar = {
     "more": words_of({"more": "more", "fewer": "less", "less": "less"}),
     "aspect": words_of(lex.PROPERTIES),
     "particle": words_of({word: word for word in ("on", "off", "up", "down")}),
-    "switch": words_of({said: state for said, state in STATES.items() if state in ("on", "off", "open", "closed")}),
-    "verb": words_of({said: state for said, state in STATE_VERBS.items() if said not in lex.PREPOSITIONS}),
+    "switch": words_of({said: state for said, state in lex.STATES.items() if state in ("on", "off", "open", "closed")}),
+    "verb": words_of({said: state for said, state in lex.STATE_VERBS.items() if said not in lex.PREPOSITIONS}),
     "action": one_of("turn|turned|switch|switched|shut|pull|pulled|put {particle}", "{verb}"),
     "bounds": [
         ("at_least|no_fewer_than|no_less_than {number}", lambda number: (number, None)),

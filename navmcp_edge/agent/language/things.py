@@ -9,14 +9,13 @@ from navmcp_edge.agent.language import lexicon as lex
 from navmcp_edge.agent.language.names import is_known, named
 from navmcp_edge.agent.language.parser import Grammar, Parser, any_of, one_of, words_of
 from navmcp_edge.agent.language.rooms import room_called, room_described
-from navmcp_edge.agent.language.states import STATES
 from navmcp_edge.agent.language.tagging import is_noun, is_participle, is_verb, lemmas, singular, singular_word
 from navmcp_edge.agent.language.words import at, whole_number
 from navmcp_edge.core.query import ANYTHING, FOR_A_USE, Quantifier, Relation, Room, Thing
 
 Modifiers = tuple[Relation | Room, ...]
 _LONGEST_NAME = 9
-_NO_NAMES = lex.ABSTRACT | lex.BUILDINGS | lex.PORTIONS | lex.VERBS | {*STATES}
+_NO_NAMES = lex.ABSTRACT | lex.BUILDINGS | lex.PORTIONS | lex.VERBS | {*lex.STATES}
 _IN_NO_NAME = lex.word_set(
     "more most least fewer less same different than enough neither metre metres meter meters m cm"
 )
@@ -45,7 +44,7 @@ def nouns(parser: Parser, start: int) -> Iterator[tuple[int, list[str]]]:
         if is_small or is_verb_here or word in _IN_NO_NAME:
             return
         # After a noun, these begin what is said of it.
-        if before and is_known(before) and before != "light" and (word in lex.PLACED or word in STATES):
+        if before and is_known(before) and before != "light" and (word in lex.PLACED or word in lex.STATES):
             return
         if before and (
             word == "back"
@@ -140,7 +139,7 @@ def _uses(parser: Parser, start: int) -> Iterator[tuple[int, str]]:
 def _qualities(parser: Parser, start: int) -> Iterator[tuple[int, str]]:
     """A colour, a material, a state, or any other word that can be said of a thing."""
     for said, end in parser.ahead[start]:
-        if usual := lex.SHADES.get(said) or lex.STUFF.get(said) or STATES.get(said):
+        if usual := lex.SHADES.get(said) or lex.STUFF.get(said) or lex.STATES.get(said):
             yield end, usual
         elif said not in lex.FUNCTION_WORDS | lex.PLACED | lex.VERBS | lex.PARTS | _IN_NO_NAME and (
             is_participle(said) or said in lex.DESCRIBERS or ("ADJ" in lemmas(said) and not is_noun(said))

@@ -10,7 +10,7 @@ import numpy as np
 import PIL.Image
 
 from navmcp_edge.agent.context import WHOLE_RESULTS, compact, count_tokens, digest
-from navmcp_edge.agent.evidence import Evidence
+from navmcp_edge.agent.evidence import CORRECTIONS, Evidence, keyframe_in
 from navmcp_edge.agent.planners import wording
 from navmcp_edge.agent.planners.link import PlannerLink
 from navmcp_edge.agent.planners.wording import STYLES, NotACall, Style
@@ -23,9 +23,12 @@ from navmcp_edge.core.settings.planner import MIN_CONTEXT_TOKENS
 _SMALL_CONTEXT_TOKENS = 4096
 """Ollama's default. Its OpenAI interface cannot raise it, and cuts a longer prompt without saying so."""
 _REPLY_SHARE = 8
+_MOST_REPLY_TOKENS = 16_384
 _TEMPLATE_TOKENS = 64
 _PATCH_PX = 28
 """A token of a Qwen-VL picture covers a square of this side."""
+_SHEET_SCALE = 2
+"""A map or a sheet is sent larger than a keyframe, since it has small labels."""
 _MAX_BAD_REPLIES = 3
 _QUOTED_CHARACTERS = 200
 
@@ -37,6 +40,9 @@ class Abilities:
     style: Style
     context_tokens: int
     sees: bool = True
+    reply_tokens: int = 0
+    """Once a reply has been cut off: a cap above the usual share of the context. Reasoning counts against it.
+    Negative if the server has refused one."""
 
 
 class Dialogue:
@@ -59,8 +65,11 @@ class Dialogue:
                 reply = await self._link.ask(prompt, retry=retry)
                 if _was_cut(reply, prompt_tokens(prompt)) and able.context_tokens > _SMALL_CONTEXT_TOKENS:
                     raise ChatFailure("too_long", "the server cut the prompt short")
+                if reply.cut_off and self._raise_cap(prompt):
+                    continue
                 if keyframe and picture is not None:
                     self._sent.add(keyframe)
+                    evidence.delivered(keyframe)
                     picture = None
                 call = wording.read_call(reply)
             except NotACall as bad:
@@ -71,7 +80,9 @@ class Dialogue:
                 if bad_replies > 1 and style == "tools":  # Some servers drop the tools without a word.
                     style = "schema"
             except ChatFailure as failure:
-                if failure.fault == "too_long" and able.context_tokens > MIN_CONTEXT_TOKENS:
+                if failure.fault in ("too_long", "rejected") and able.reply_tokens > 0:
+                    able.reply_tokens = -1  # It will take no higher cap.
+                elif failure.fault == "too_long" and able.context_tokens > MIN_CONTEXT_TOKENS:
                     self._shrink()
                 elif failure.fault in ("no_pictures", "rejected", "too_long") and picture is not None:
                     picture, able.sees = None, failure.fault != "no_pictures"
@@ -88,28 +99,51 @@ class Dialogue:
 
     def _prompt(self, evidence: Evidence, style: Style, picture: Image | None, remarks: str) -> Prompt:
         limit = self._abilities.context_tokens
+        sees = self._abilities.sees and self._settings.planner.send_pictures
+        # Corrections follow a picture, one another, or a refusal that asks for one.
+        lately = not {"error", *CORRECTIONS}.isdisjoint(evidence.turns[-1].result if evidence.turns else ())
+        looking, cramped = picture is not None or (lately and bool(evidence.shown)), limit <= _SMALL_CONTEXT_TOKENS
+        tools = wording.tools_offered(sees=sees, looking=looking, cramped=cramped and style == "tools")
         bare = Prompt(
-            wording.rules(style),
+            wording.rules(style, tools),
             remarks,
             limit // _REPLY_SHARE,
             picture,
-            wording.functions() if style == "tools" else (),
-            wording.call_schema() if style == "schema" else None,
+            wording.functions(tools) if style == "tools" else (),
+            wording.call_schema(tools) if style == "schema" else None,
         )
         room = limit - bare.reply_tokens - prompt_tokens(bare)
-        return replace(bare, evidence=digest(evidence, room, self._settings.mission.max_turns) + remarks)
+        text = digest(evidence, room, self._settings.mission.max_turns) + remarks
+        return replace(bare, evidence=text, reply_tokens=max(bare.reply_tokens, self._abilities.reply_tokens))
+
+    def _raise_cap(self, prompt: Prompt) -> bool:
+        """A local model's context is fixed, so its reply cannot have more."""
+        able = self._abilities
+        if (
+            self._settings.planner.kind != "remote"
+            or able.reply_tokens < 0
+            or prompt.reply_tokens >= _MOST_REPLY_TOKENS
+        ):
+            return False
+        able.reply_tokens = min(4 * prompt.reply_tokens, _MOST_REPLY_TOKENS)
+        self._report(f"planner: the reply was cut off, so it may now have {able.reply_tokens} tokens")
+        return True
 
     def _wanted_picture(self, evidence: Evidence) -> str | None:
         """One asked for before an outage is still owed after it, for as long as the request is in view."""
         asked = [turn.result.get("picture") for turn in evidence.turns[-WHOLE_RESULTS:]]
         owed = [keyframe for keyframe in asked[:-1] if keyframe not in self._sent]
-        return next((keyframe for keyframe in reversed(owed + asked[-1:]) if keyframe in evidence.keyframes), None)
+        kept = (
+            name for name in reversed(owed + asked[-1:]) if name in evidence.keyframes or name in evidence.made_pictures
+        )
+        return next(kept, None)
 
     async def _picture(self, evidence: Evidence, keyframe: str | None) -> Image | None:
         settings, able = self._settings.planner, self._abilities
         if keyframe is None or keyframe in self._sent or not settings.send_pictures or not able.sees:
             return None
-        side_px = min(settings.picture_px, int(_PATCH_PX * (able.context_tokens / _REPLY_SHARE) ** 0.5))
+        wanted_px = settings.picture_px * (1 if keyframe_in(keyframe) in evidence.keyframes else _SHEET_SCALE)
+        side_px = min(wanted_px, int(_PATCH_PX * (able.context_tokens / _REPLY_SHARE) ** 0.5))
         return await self._link.lanes.run("evidence", partial(_downscale, await evidence.picture(keyframe), side_px))
 
     def _shrink(self) -> None:
@@ -128,7 +162,7 @@ class Dialogue:
 
 def prompt_tokens(prompt: Prompt) -> int:
     """An estimate that errs high."""
-    fixed = wording.fixed_tokens("tools" if prompt.tools else "plain")
+    fixed = wording.count_fixed_tokens(prompt.rules + compact(prompt.tools))
     pixels = 0 if prompt.picture is None else prompt.picture.shape[0] * prompt.picture.shape[1]
     return fixed + _TEMPLATE_TOKENS + count_tokens(prompt.evidence) + pixels // _PATCH_PX**2
 

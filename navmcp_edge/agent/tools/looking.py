@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from itertools import pairwise
 
 from navmcp_edge.agent import visual_questions
 from navmcp_edge.agent.descriptions import describe
@@ -13,7 +14,7 @@ from navmcp_edge.agent.gate.refusal import Refusal
 from navmcp_edge.agent.journeys import exit_summaries, mention
 from navmcp_edge.agent.language.names import object_name
 from navmcp_edge.agent.ports import RobotActions
-from navmcp_edge.agent.tools import schemas
+from navmcp_edge.agent.tools import schemas, showing
 from navmcp_edge.agent.tools.moving import SMALL_MOVE_STEPS
 from navmcp_edge.core.geometry import Pose, wrap
 from navmcp_edge.core.intent import Intent
@@ -22,16 +23,23 @@ from navmcp_edge.core.records import Json, Keyframe, Reading, Sighting
 
 _SIDES = ("front", "left", "back", "right")
 _MAX_OBJECTS = 16
+_MOST_BETWEEN = 5
 
 
 async def look_around(evidence: Evidence, robot: RobotActions, call: schemas.LookAround) -> Json:
     views, seen, problem = await _turn_round(evidence, robot)
-    query = VisualQuestion(call.question) if call.question else visual_questions.CAPTION
-    readings = [(await robot.read(view.id, [query]))[0] for view in views]
+    sides = dict(zip(_SIDES, (view.id for view in views), strict=False))
+    if call.show:
+        # The camera is too narrow for the four to show everything, so those between them go on the sheet too.
+        named = {view: f"{view} {side}" for side, view in sides.items()}
+        between = [view for view, after in pairwise([*seen, ""]) if view not in named and after not in named]
+        chosen = {*named, *between[:: math.ceil(len(between) / _MOST_BETWEEN) or 1]}
+        problem |= await showing.show_sheet(evidence, {view: named.get(view, view) for view in seen if view in chosen})
+    if call.question or call.captions:
+        query = VisualQuestion(call.question) if call.question else visual_questions.CAPTION
+        sides = {side: f"{view}: {(await robot.read(view, [query]))[0].reply}" for side, view in sides.items()}
     return problem | {
-        "views": {
-            side: f"{reading.keyframe}: {reading.reply}" for side, reading in zip(_SIDES, readings, strict=False)
-        },
+        "views": sides,
         "objects": _mentions(evidence, seen),
         "exits": exit_summaries(robot.exits()),
     }
@@ -68,17 +76,22 @@ async def zoom_in_object(evidence: Evidence, robot: RobotActions, call: schemas.
     return _boxed(evidence, sighting) | _reply(reading)
 
 
-async def review_image(evidence: Evidence, robot: RobotActions, call: schemas.ReviewImage, *, may_show: bool) -> Json:
+async def review_image(evidence: Evidence, robot: RobotActions, call: schemas.ReviewImage) -> Json:
+    if (
+        call.show
+        and call.keyframe not in evidence.keyframes
+        and (old := await showing.show_earlier(evidence, call.keyframe))
+    ):
+        return old
     require_keyframe(evidence, call.keyframe)
-    if call.show and not may_show:
-        raise Refusal("Pictures may not leave this robot. Ask a question about the keyframe instead.")
+    if call.box and not call.show:
+        raise Refusal("A box only crops the picture that is shown. Give show=true, or call zoom_in_object.")
     result: Json = {"keyframe": call.keyframe, "objects": _mentions(evidence, [call.keyframe])}
     if call.question or not call.show:
         query = VisualQuestion(call.question, tuple(call.options)) if call.question else visual_questions.CAPTION
         result |= _reply((await robot.read(call.keyframe, [query]))[0])
     if call.show:
-        evidence.shown.add(call.keyframe)
-        result["picture"] = call.keyframe
+        result |= await showing.show_crop(evidence, call.keyframe, call.box) if call.box else {"picture": call.keyframe}
     return result
 
 
@@ -137,7 +150,8 @@ def _mentions(evidence: Evidence, keyframes: Sequence[str], labels: set[str] | N
     best: dict[int, Sighting] = {}
     for sighting in _sightings(evidence, keyframes, labels):
         best.setdefault(sighting.instance, sighting)
-    return [mention(evidence.instances[s.instance], s) for s in list(best.values())[:_MAX_OBJECTS]]
+    surest = sorted(best.values(), key=lambda sighting: evidence.instances[sighting.instance].status != "confirmed")
+    return [mention(evidence.instances[sighting.instance], sighting) for sighting in surest[:_MAX_OBJECTS]]
 
 
 def _boxed(evidence: Evidence, sighting: Sighting) -> Json:

@@ -12,10 +12,11 @@ from navmcp_edge.agent.journeys import journey
 from navmcp_edge.agent.language.named_places import PlaceNames
 from navmcp_edge.agent.language.names import describe_object, room_name
 from navmcp_edge.agent.ports import RobotActions
-from navmcp_edge.agent.tools.schemas import ExecuteAction, NavigateByInstruction, NavigateToObject
+from navmcp_edge.agent.tools.correcting import known_object
+from navmcp_edge.agent.tools.schemas import ExecuteAction, GoTo, NavigateByInstruction, NavigateToObject
 from navmcp_edge.core.geometry import Pose
 from navmcp_edge.core.household import HALLWAY, ROOM_KINDS
-from navmcp_edge.core.intent import ACHIEVED, Intent, Trip
+from navmcp_edge.core.intent import ACHIEVED, Destination, Intent, Trip
 from navmcp_edge.core.records import Json
 from navmcp_edge.core.vocabulary import COLOURS
 
@@ -69,12 +70,47 @@ async def execute_action(evidence: Evidence, robot: RobotActions, call: ExecuteA
         "backward": Pose(-call.metres),
         "turn_left": Pose(yaw=turn_rad),
         "turn_right": Pose(yaw=-turn_rad),
+        "look_up": None,
         "stop": None,
     }[call.action]
     intent = Intent(call.action, SMALL_MOVE_STEPS, nudge=move)
     trip = await robot.travel(intent)
-    keyframe = await robot.look()
-    return journey(evidence, intent, trip, robot.exits()) | {"view": keyframe.id}
+    keyframe = await (robot.look_up(turn_rad) if call.action == "look_up" else robot.look())
+    return journey(evidence, intent, trip, robot.exits()) | _view(keyframe.id, show=call.show)
+
+
+async def go_to(evidence: Evidence, robot: RobotActions, call: GoTo) -> Json:
+    place, destination = await _destination(evidence, robot, call)
+    intent = Intent(f"go to {place}", call.max_steps, destination=destination)
+    trip = await pursue(evidence, robot, intent)
+    looked_closely = trip.done.instance is not None and trip.keyframes
+    view = trip.keyframes[-1] if looked_closely else (await robot.look(still=True)).id
+    return journey(evidence, intent, trip, robot.exits()) | _view(view, show=call.show)
+
+
+def _view(keyframe: str, *, show: bool) -> Json:
+    return {"view": keyframe} | ({"picture": keyframe} if show else {})
+
+
+async def _destination(evidence: Evidence, robot: RobotActions, call: GoTo) -> tuple[str, Destination]:
+    if call.object is not None:
+        instance = known_object(evidence, call.object)
+        return f"the {instance.label}", Destination(instance.position[:2], to_see=True, instance=instance.id)
+    if call.exit:
+        if (way := robot.exit_called(call.exit)) is None:
+            raise Refusal(f"There is no exit {call.exit!r}. Call look_around to have them listed.")
+        return f"exit {way.id}", way.through
+    if call.keyframe is None:
+        x, y = call.point or (0, 0)
+        return f"{x:g}, {y:g}", Destination((x, y))
+    found = await evidence.earlier_keyframe(call.keyframe)
+    if found is None or found[0].epoch != evidence.epoch:
+        raise Refusal(f"No keyframe {call.keyframe!r} was taken on this map. Call show_walk or search_ledger.")
+    if call.point is None:
+        return f"where {call.keyframe} was taken", Destination(found[0].pose.xy, found[0].pose.yaw)
+    if (point := robot.point_in(call.keyframe, *call.point)) is None:
+        raise Refusal(f"The depth of {call.keyframe} is no longer kept. Call go_to(keyframe={call.keyframe!r}).")
+    return f"a point in {call.keyframe}", Destination(point, to_see=True)
 
 
 async def pursue(evidence: Evidence, robot: RobotActions, intent: Intent) -> Trip:

@@ -5,7 +5,19 @@ from __future__ import annotations
 import inspect
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    JsonValue,
+    StringConstraints,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
+from pydantic_core import from_json
 
 from navmcp_edge.agent.gate.refusal import Refusal
 from navmcp_edge.core.records import ToolCall
@@ -14,52 +26,93 @@ Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max
 Sentence = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=500)]
 Names = Annotated[list[Name], Field(max_length=8)]
 Options = Annotated[list[Sentence], Field(max_length=26)]
-Steps = Annotated[int, Field(ge=1, le=600, description="Budget, in seconds.")]
+Steps = Annotated[int, Field(ge=1, le=600)]
+"""Of a second each."""
+Share = Annotated[float, Field(ge=0, le=1)]
+
+
+def _in_order(box: list[float]) -> list[float]:
+    if box[0] >= box[2] or box[1] >= box[3]:
+        raise ValueError("give left, top, right, bottom")
+    return box
+
+
+Corners = Annotated[list[Share], Field(min_length=4, max_length=4), AfterValidator(_in_order)]
 
 
 class Arguments(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
+    @field_validator("*", mode="before")
+    @classmethod
+    def _from_json_text(cls, value: object, info: ValidationInfo) -> object:
+        """Some clients send a list, or an object, as JSON text."""
+        kind = str(cls.model_fields[info.field_name or ""].annotation)
+        is_text = isinstance(value, str) and value.lstrip()[:1] in ("[", "{") and ("list[" in kind or "dict[" in kind)
+        return from_json(str(value), allow_inf_nan=False) if is_text else value
+
 
 class NavigateToObject(Arguments):
-    """Search for any object and walk up to it. Returns the journey. Call again if the budget ran out."""
+    """Search for any object and walk up to it. Call again if the budget ran out."""
 
-    target: Name = Field(description="A short noun phrase, such as 'sofa'.")
-    attributes: Names = Field([], description="Words that must describe it, such as 'red'.")
-    rooms: Names = Field([], description="Count it only in these rooms, and stop once they are covered.")
+    target: Name
+    attributes: Names = []
+    rooms: Names = Field([], description="Search only these.")
     preferred_rooms: Names = []
     avoid_rooms: Names = []
-    near: Name | None = Field(None, description="An object that it must be on or by.")
-    room_with: Name | None = Field(None, description="An object that its room must hold.")
-    find_all: bool = Field(False, description="Cover the rooms and check every one, for counting.")
+    near: Name | None = None
+    room_with: Name | None = None
+    find_all: bool = Field(False, description="For counting.")
     max_steps: Steps = 64
 
 
 class NavigateByInstruction(Arguments):
-    """Follow a route or go to a room: 'go to the kitchen', 'search this room', 'leave this room, turn left and
-    stop at the second door'. Says which part it could not ground."""
+    """Follow a route or go to a room: 'go to the kitchen', 'search this room', 'turn left and stop at the second
+    door'."""
 
     instruction: Sentence
     avoid_rooms: Names = []
     max_steps: Steps = 64
 
 
+class GoTo(Arguments):
+    """Walk to an object, an exit, a keyframe's viewpoint, or a point: x, y from 0 to 1 in it, or metres on the map."""
+
+    object: int | None = None
+    exit: Name | None = None
+    keyframe: Name | None = None
+    point: Annotated[list[float], Field(min_length=2, max_length=2)] | None = None
+    show: bool = False
+    max_steps: Steps = 64
+
+    @model_validator(mode="after")
+    def _one_place(self) -> GoTo:
+        if [self.object, self.exit, self.keyframe or self.point].count(None) != 2:
+            raise ValueError("give one of object, exit, keyframe and point, or a keyframe with a point")
+        if self.keyframe and not all(0 <= share <= 1 for share in self.point or ()):
+            raise ValueError("a point in a keyframe is from 0 to 1")
+        return self
+
+
 class ResetNavigation(Arguments):
-    """Forget which places were tried. Map and evidence stay."""
+    """Forget which places were tried."""
 
 
 class ExecuteAction(Arguments):
-    """Make one small move to line up a view, then look."""
+    """Make one small move, then look."""
 
-    action: Literal["forward", "backward", "turn_left", "turn_right", "stop"]
+    action: Literal["forward", "backward", "turn_left", "turn_right", "look_up", "stop"]
     metres: float = Field(0.25, gt=0, le=1)
     degrees: float = Field(30, gt=0, le=180)
+    show: bool = False
 
 
 class LookAround(Arguments):
-    """Read the four views round the robot, and note doors and unexplored edges."""
+    """Take the four views round the robot, and note the exits."""
 
-    question: Sentence | None = Field(None, description="Put to each view, in place of a caption.")
+    question: Sentence | None = None
+    captions: bool = False
+    show: bool = False
 
 
 class DetectObjects(Arguments):
@@ -69,13 +122,13 @@ class DetectObjects(Arguments):
 
 
 class DetectObjects360(Arguments):
-    """Detect objects all round, turning on the spot."""
+    """Detect objects all round."""
 
     labels: Annotated[Names, Field(min_length=1)]
 
 
 class Segment(Arguments):
-    """Outline an object ahead, as a polygon in fractions of the picture."""
+    """Outline an object ahead."""
 
     target: Name
 
@@ -87,26 +140,62 @@ class EstimateDepth(Arguments):
 
 
 class ZoomInObject(Arguments):
-    """Ask about a detected object's details, such as colour or state, from a close crop."""
+    """Ask about a close crop of a detected object."""
 
     target: Name
     question: Sentence
     options: Options = []
-    keyframe: Name | None = Field(None, description="A stored keyframe; else a new still is taken.")
-    instance: int | None = Field(None, description="An object's id.")
+    keyframe: Name | None = Field(None, description="Else a new one is taken.")
+    instance: int | None = None
 
 
 class ReviewImage(Arguments):
-    """Ask about a stored keyframe again, or be shown it."""
+    """Ask about a keyframe, or be shown it or a box of it."""
 
     keyframe: Name
     question: Sentence | None = None
     options: Options = []
-    show: bool = Field(False, description="Send the picture itself.")
+    show: bool = False
+    box: Corners | None = None
+
+
+class ShowMap(Arguments):
+    """Be shown the map."""
+
+
+class ShowWalk(Arguments):
+    """Be shown the last walk's keyframes on one sheet."""
+
+
+class RestateQuestion(Arguments):
+    """Replace a wrong query."""
+
+    query: dict[str, JsonValue] = Field(description='Such as {"type":"Exists","thing":"a red chair in here"}.')
+
+
+class MarkObject(Arguments):
+    """Confirm an object that you see in a keyframe."""
+
+    keyframe: Name
+    name: Name
+    box: Corners = Field(description="Left, top, right, bottom, from 0 to 1.")
+
+
+class RejectObject(Arguments):
+    """Say that an object is not what the robot took it for."""
+
+    id: int
+
+
+class NameRoom(Arguments):
+    """Name a room; by default, the one that the robot is in."""
+
+    name: Name
+    room: int | None = None
 
 
 class ReadText(Arguments):
-    """Find lettering and read it from two views; with no arguments, what is ahead. The only proof of a code or name."""
+    """Find lettering and read it; by default, what is ahead. The only proof of a code or name."""
 
     target: Name | None = Field(None, description="'red backpack', 'coffee shop', 'sign' or 'door sign'.")
     room: Name | None = None
@@ -118,7 +207,7 @@ class ReadText(Arguments):
 
 
 class AnalyzeStatus(Arguments):
-    """Weigh the evidence, without moving: gives the answer that it supports, or what is missing."""
+    """The answer that the evidence supports, or what is missing."""
 
 
 class WriteNotebook(Arguments):
@@ -128,7 +217,7 @@ class WriteNotebook(Arguments):
 
 
 class SearchLedger(Arguments):
-    """Look up this mission's objects, signs, readings, notes and calls by words."""
+    """Look up objects, signs, readings, notes and calls."""
 
     query: Name
 
@@ -137,14 +226,15 @@ class GiveAnswer(Arguments):
     """End the mission. Refused unless the cited keyframes carry it; 'no' and counts need the place covered."""
 
     text: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=2000)]
-    choice: Sentence | None = Field(None, description="The text of one of the question's choices.")
+    choice: Sentence | None = None
     citations: Annotated[list[Name], Field(max_length=16)] = Field([], description="Keyframe ids, such as 'k12'.")
-    unknown: bool = Field(False, description="Give up: the text says why, and the choice is only a guess.")
+    unknown: bool = Field(False, description="Give up, with a guess.")
 
 
 TOOLS: dict[str, type[Arguments]] = {
     "navigate_to_object": NavigateToObject,
     "navigate_by_instruction": NavigateByInstruction,
+    "go_to": GoTo,
     "reset_navigation": ResetNavigation,
     "execute_action": ExecuteAction,
     "look_around": LookAround,
@@ -154,12 +244,21 @@ TOOLS: dict[str, type[Arguments]] = {
     "estimate_depth": EstimateDepth,
     "zoom_in_object": ZoomInObject,
     "review_image": ReviewImage,
+    "show_map": ShowMap,
+    "show_walk": ShowWalk,
+    "restate_question": RestateQuestion,
+    "mark_object": MarkObject,
+    "reject_object": RejectObject,
+    "name_room": NameRoom,
     "read_text": ReadText,
     "analyze_status": AnalyzeStatus,
     "write_notebook": WriteNotebook,
     "search_ledger": SearchLedger,
     "answer": GiveAnswer,
 }
+AFTER_A_PICTURE = ("mark_object", "reject_object", "name_room")
+"""Of no use to a planner until it has been shown one."""
+OF_PICTURES = ("show_map", "show_walk", *AFTER_A_PICTURE)
 _NAMES = {schema: name for name, schema in TOOLS.items()}
 
 
@@ -184,5 +283,5 @@ def validate(call: ToolCall) -> Arguments:
     try:
         return TOOLS[call.tool].model_validate(call.arguments)
     except ValidationError as error:
-        problems = (f"{'.'.join(map(str, p['loc']))[:80]}: {p['msg']}" for p in error.errors()[:5])
+        problems = (f"{'.'.join(map(str, p['loc']))[:80] or call.tool}: {p['msg']}" for p in error.errors()[:5])
         raise Refusal(f"Invalid arguments, so nothing was done. {'; '.join(problems)}.") from None

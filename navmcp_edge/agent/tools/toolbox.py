@@ -10,7 +10,7 @@ from navmcp_edge.agent.evidence import Evidence
 from navmcp_edge.agent.gate.check import check_answer
 from navmcp_edge.agent.gate.refusal import Refusal
 from navmcp_edge.agent.ports import RobotActions
-from navmcp_edge.agent.tools import looking, moving, reading, schemas, thinking
+from navmcp_edge.agent.tools import correcting, looking, moving, reading, schemas, showing, thinking
 from navmcp_edge.core.errors import StorageError
 from navmcp_edge.core.records import Answer, Citation, Json, ToolCall, Turn
 
@@ -40,6 +40,10 @@ class Toolbox:
 
     async def _dispatch(self, call: schemas.Arguments) -> Json:
         evidence, robot = self._evidence, self._robot
+        if not self._may_show and (
+            getattr(call, "show", False) or isinstance(call, schemas.ShowMap | schemas.ShowWalk)
+        ):
+            raise Refusal("Pictures may not leave this robot. Ask review_image a question about a keyframe instead.")
         match call:
             case schemas.NavigateToObject():
                 return await moving.navigate_to_object(evidence, robot, call)
@@ -47,6 +51,20 @@ class Toolbox:
                 return await moving.navigate_by_instruction(evidence, robot, call)
             case schemas.ExecuteAction():
                 return await moving.execute_action(evidence, robot, call)
+            case schemas.GoTo():
+                return await moving.go_to(evidence, robot, call)
+            case schemas.ShowMap():
+                return await showing.show_map(evidence, robot)
+            case schemas.ShowWalk():
+                return await showing.show_walk(evidence)
+            case schemas.RestateQuestion():
+                return await correcting.restate_question(evidence, robot, call)
+            case schemas.MarkObject():
+                return await correcting.mark_object(evidence, robot, call)
+            case schemas.RejectObject():
+                return await correcting.reject_object(evidence, robot, call)
+            case schemas.NameRoom():
+                return await correcting.name_room(evidence, robot, call)
             case schemas.ResetNavigation():
                 await robot.reset()
                 return {"reset": True}
@@ -63,7 +81,7 @@ class Toolbox:
             case schemas.ZoomInObject():
                 return await looking.zoom_in_object(evidence, robot, call)
             case schemas.ReviewImage():
-                return await looking.review_image(evidence, robot, call, may_show=self._may_show)
+                return await looking.review_image(evidence, robot, call)
             case schemas.ReadText():
                 return await reading.read_text(evidence, robot, call)
             case schemas.AnalyzeStatus():

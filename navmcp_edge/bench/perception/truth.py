@@ -10,9 +10,8 @@ from typing import Any, TypeVar
 
 from pydantic import model_validator
 
-from navmcp_edge.agent.language.lexicon import SHADES, STUFF
+from navmcp_edge.agent.language.lexicon import SHADES, STATES, STUFF, opposite
 from navmcp_edge.agent.language.names import object_name, room_name
-from navmcp_edge.agent.language.states import STATES, opposite
 from navmcp_edge.bench.episodes import Episode, episode_file, read_episodes
 from navmcp_edge.bench.perception.views import Details, Shot, Spot
 from navmcp_edge.bench.rows import Row, convert, read_rows

@@ -35,6 +35,7 @@ class PlannerSettings(Section):
     picture_px: int = Field(448, ge=64, le=1024)
     context_tokens: int = Field(8192, ge=MIN_CONTEXT_TOKENS, le=262_144)
     timeout_s: float = Field(45.0, gt=0, le=3600)
+    mcp_call_s: float = Field(45.0, gt=0, le=3600)
     retries: int = Field(2, ge=0, le=10)
     extra_body: dict[str, JsonValue] = Field(default_factory=dict)
 

@@ -15,7 +15,7 @@ from navmcp_edge.core.text import printable
 from navmcp_edge.interfaces.cli.options import JsonFlag, with_settings
 from navmcp_edge.interfaces.cli.terminal import errors, output
 
-_LISTED = ("mission", "started_at", "question", "status", "reason", "answer", "choice", "path_m", "duration_s")
+_LISTED = ("mission", "started_at", "question", "status", "reason", "answer", "choice", "basis", "path_m", "duration_s")
 
 
 @with_settings("storage")
@@ -54,4 +54,5 @@ def missions(settings: Settings, as_json: JsonFlag = False) -> None:
         errors.print(printable(f"There are no missions in {settings.storage.state_dir}."))
     for row in found:
         answer = f"  ->  {row['answer']}" if row["status"] == "answered" else ""
+        answer += " (on the planner's word)" * (row["basis"] == "planner")
         output.print(printable(f"{row['mission']}  {row['status']:<11}  {row['question']}{answer}"))

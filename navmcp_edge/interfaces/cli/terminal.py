@@ -15,7 +15,7 @@ from rich.console import Console
 from rich.style import Style
 from rich.text import Text
 
-from navmcp_edge.core.records import Json
+from navmcp_edge.core.records import PLANNERS_WORD, Json
 from navmcp_edge.core.text import printable
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
@@ -49,6 +49,8 @@ def show_result(result: Json) -> None:
     output.print(Text(printable(result["answer"]), _STATUS_STYLES.get(result["status"], "bold red")))
     if result["choice"] is not None:
         output.print(f"{'Choice' if result['status'] == 'answered' else 'Best guess'}: {printable(result['choice'])}")
+    if basis := result.get("basis"):  # An older service gives none.
+        output.print(f"Basis: {basis}. {PLANNERS_WORD * (basis == 'planner')}".rstrip(". ") + ".")
     for number, cited in enumerate(result["citations"]):
         output.print(f"\n  {cited['keyframe']} at {cited['t']:.0f} s: {printable(cited['claim'])}\n  {cited['image']}")
         if output.color_system and number < _MAX_THUMBNAILS and Path(cited["image"]).is_file():

@@ -133,7 +133,7 @@ def picture_path(mission: str, keyframe: str) -> str:
 
 def _outcome(result: Json) -> Json:
     cited = [each | {"image": picture_path(result["mission"], each["keyframe"])} for each in result["citations"]]
-    return {"status": result["status"], "answer": result["answer"], "citations": cited}
+    return {"status": result["status"], "answer": result["answer"], "basis": result["basis"], "citations": cited}
 
 
 def _drawn(

@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from navmcp_edge.core.settings import Settings, load_settings, settings_file
-from navmcp_edge.interfaces.doctor import body, inference
+from navmcp_edge.interfaces.doctor import body, inference, planner
 from navmcp_edge.interfaces.doctor.computer import Computer, clock, state_folder, unit
 from navmcp_edge.interfaces.doctor.findings import Finding, apart, attempt
 from navmcp_edge.models.manifest import Kind
@@ -39,7 +39,7 @@ def examine(computer: Computer, config: Path | None, overrides: Mapping[str, obj
     yield from _computer(computer, settings, held=held)
     yield "owner", owned if isinstance(owned, Finding) else Finding("ok", _OWNERS[owned])
     if settings is None:
-        rest = ("state_folder", *_MODEL_CHECKS, *_BODY_CHECKS, *_CAMERA_CHECKS, "simulator")
+        rest = ("state_folder", *_MODEL_CHECKS, *_BODY_CHECKS, *_CAMERA_CHECKS, "simulator", "planner")
         yield from _skip(_NO_SETTINGS, *rest)
     else:
         yield "state_folder", attempt(lambda: state_folder(settings.storage.state_dir))
@@ -50,6 +50,7 @@ def examine(computer: Computer, config: Path | None, overrides: Mapping[str, obj
         else:
             yield from _skip(_NO_ROBOT, *_BODY_CHECKS, *_CAMERA_CHECKS)
             yield "simulator", apart(partial(body.simulator, settings), PROBE_LIMIT_S, body.SIMULATOR_REMEDY)
+        yield "planner", _planner(settings, held=held)
     yield "service", attempt(unit) if computer.is_jetson else Finding("skipped", _NO_JETSON)
 
 
@@ -67,7 +68,7 @@ def _held(computer: Computer) -> bool:
 
 
 def _computer(computer: Computer, settings: Settings | None, *, held: bool) -> Findings:
-    board, planner = (settings or Settings()).board, (settings or Settings()).planner
+    board = (settings or Settings()).board
     if settings is None:
         yield from _skip(_NO_SETTINGS, "board")
     elif computer.is_jetson or board.soc:
@@ -82,7 +83,7 @@ def _computer(computer: Computer, settings: Settings | None, *, held: bool) -> F
     else:
         yield from _skip(_NO_JETSON, "jetpack", "power_mode", "gpu", "gpu_offload")
     yield "memory", attempt(lambda: computer.memory(board, loaded=held))
-    yield "clock", clock(datetime.now(), planner)
+    yield "clock", clock(datetime.now(), (settings or Settings()).planner)
 
 
 def _models(settings: Settings, *, held: bool) -> Findings:
@@ -107,6 +108,14 @@ def _models(settings: Settings, *, held: bool) -> Findings:
         yield "model_memory", inference.within_budget(trials, settings.board.memory_budget_gb)
     else:
         yield from _skip(_HELD if held else "The models must run first.", "model_memory")
+
+
+def _planner(settings: Settings, *, held: bool) -> Finding:
+    if settings.planner.kind == "rules":
+        return Finding("skipped", "The rules planner needs no model.")
+    if settings.planner.kind == "local" and held:
+        return Finding("skipped", _HELD)
+    return apart(partial(planner.try_planner, settings), planner.limit_s(settings), planner.REMEDY)
 
 
 def _robot(computer: Computer, settings: Settings, *, held: bool) -> Findings:

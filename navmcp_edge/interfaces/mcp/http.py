@@ -28,7 +28,7 @@ class McpEndpoint:
 
     def __init__(self, manager: MissionManager, publish: Callable[[HttpRequest, Json], Json]) -> None:
         self._pilot, self._publish = Pilot(manager), publish
-        server = build_server(self._carry_out, send_pictures=manager.built.parts.settings.planner.send_pictures)
+        server = build_server(self._carry_out, manager.built.parts.settings.planner)
         self.sessions = StreamableHTTPSessionManager(server, max_sessions=_MAX_SESSIONS)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:

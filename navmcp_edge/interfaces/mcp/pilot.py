@@ -4,23 +4,33 @@ from __future__ import annotations
 
 import asyncio
 import base64
+import io
 import json
+import threading
 from collections.abc import Callable
+from concurrent.futures import Future
 from contextlib import AbstractContextManager, nullcontext, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import partial
 
+import PIL.Image
 from mcp import types
 from pydantic import ValidationError
 
 from navmcp_edge.agent.evidence import Evidence
 from navmcp_edge.agent.language.questions import understand
 from navmcp_edge.core.errors import BadInput, NavmcpError, StorageError, first_problem
-from navmcp_edge.core.records import Json, Keyframe, ToolCall
+from navmcp_edge.core.records import Json, ToolCall
 from navmcp_edge.interfaces.mcp.catalogue import StartMission
 from navmcp_edge.runtime.job import Job
 from navmcp_edge.runtime.mission import MissionOver
 from navmcp_edge.runtime.mission_manager import MissionManager, Unavailable, in_words
 
+LEASE_S = 30.0
+"""How long a call goes on with nobody waiting for it."""
+_JPEG_QUALITY = 85
+_Outcome = tuple[types.CallToolResult, Callable[[], None]]
+"""A reply, and what to do once it is on its way to the client."""
 _BRAKING_S = 1.0
 """After a cancelled call, so that the next begins at rest."""
 _GRACE_S = 1.0
@@ -37,6 +47,8 @@ class Request:
     """Done once the connection has dropped, where the transport does not cancel the call for that."""
     publish: Callable[[Json], Json] = lambda result: result
     """Gives a result's pictures the addresses by which this client can reach them."""
+    overdue: Future[None] = field(default_factory=Future)
+    """Done when the client must have a reply, whether or not the call has finished."""
 
 
 @dataclass
@@ -60,29 +72,74 @@ class Pilot:
         self._manager, self._working = manager, working
         self._client = _Client("")
         self._job: Job | None = None
-        self._turn: asyncio.Task[types.CallToolResult] | None = None
+        self._turn: asyncio.Task[_Outcome] | None = None
+        self._parked: Request | None = None
+        """A call that outlasted its request, and goes on until its lease ends."""
+        self._lease: threading.Timer | None = None
+        self._report: Callable[[str], None] = lambda _: None
         self._abandoned = False
 
     async def call(self, request: Request) -> types.CallToolResult:
         """Cancelling it halts the robot."""
         if request.call.tool == "stop":
             return await self._stop(request)
-        stops = self._manager.stops
+        stops, parked = self._manager.stops, self._parked
+        if parked and request.client == parked.client and request.call in (ToolCall("wait", {}), parked.call):
+            return await self._await(self._unpark(), request)
+        if request.call.tool == "wait":
+            return reply({"error": "No call is waiting to be continued."})
+        if parked and request.client == parked.client:
+            self._give_up(parked)
         if self._turn and not self._turn.done():
             await asyncio.wait([self._turn], timeout=_GRACE_S)
         if self._turn and self._abandoned:
             await asyncio.wait([self._turn])
         if self._turn and not self._turn.done():
-            return _reply({"error": "Another call is still running. Wait for it, cancel it, or call stop."})
-        turn = self._turn = asyncio.ensure_future(self._take_turn(request, stops))
-        self._abandoned = False
+            return reply({"error": "Another call is still running. Wait for it, cancel it, or call stop."})
+        self._turn, self._abandoned, self._parked = asyncio.ensure_future(self._take_turn(request, stops)), False, None
+        return await self._await(request, request)
+
+    async def _await(self, made: Request, request: Request) -> types.CallToolResult:
+        """Wait for the turn that `made` began, for as long as `request` may take."""
+        turn, overdue = self._turn, asyncio.wrap_future(request.overdue)
+        assert turn is not None
+        self._report = request.report
         try:
-            await asyncio.wait([turn, request.gone or turn], return_when=asyncio.FIRST_COMPLETED)
+            await asyncio.wait([turn, overdue, request.gone or turn], return_when=asyncio.FIRST_COMPLETED)
         finally:
-            if not turn.done():
-                self._abandoned = True
-                self._abandon(request.call.tool, turn)
-        return turn.result() if turn.done() else _reply({"error": "The connection dropped."})
+            if not turn.done() and not overdue.done():
+                self._abandon(made.call.tool, turn)
+        if turn.done():
+            if turn.cancelled():
+                return reply({"error": "That call was halted, since nobody was waiting for it. Make it again."})
+            result, delivered = turn.result()
+            delivered()
+            return result
+        if not overdue.done():
+            return reply({"error": "The connection dropped."})
+        self._park(made)
+        return reply({"status": "running", "detail": f"Call wait within {LEASE_S:g} s, or the robot halts."})
+
+    def _park(self, made: Request) -> None:
+        """On a real timer, as the robot's clock may be virtual."""
+        loop = asyncio.get_running_loop()
+        self._parked, self._lease = made, threading.Timer(LEASE_S, loop.call_soon_threadsafe, (self._lapse, made))
+        self._lease.daemon = True
+        self._lease.start()
+
+    def _unpark(self) -> Request:
+        assert self._parked and self._lease
+        self._lease.cancel()
+        made, self._parked = self._parked, None
+        return made
+
+    def _lapse(self, made: Request) -> None:
+        if self._parked is made and self._turn and not self._turn.done():
+            self._abandon(made.call.tool, self._turn)
+
+    def _give_up(self, made: Request) -> None:
+        self._lapse(made)
+        self._unpark()
 
     def leave(self, client: str) -> None:
         """The client has disconnected."""
@@ -92,8 +149,8 @@ class Pilot:
     def _owns_the_robot(self, client: str) -> bool:
         return self._job is not None and self._job is self._manager.job and client == self._client.id
 
-    def _abandon(self, tool: str, turn: asyncio.Task[types.CallToolResult]) -> None:
-        mission = self._job and self._job.mission
+    def _abandon(self, tool: str, turn: asyncio.Task[_Outcome]) -> None:
+        mission, self._abandoned = self._job and self._job.mission, True
         if tool == "start_mission":
             return  # It walks nowhere, and half a start would leave a mission that nobody closes.
         if mission and mission.over:
@@ -109,23 +166,23 @@ class Pilot:
         else:
             manager.cancel("client_stop")
         with self._working():
-            return _reply({"stopped": True} | ({"result": await _result(job, request)} if job and own else {}))
+            return reply({"stopped": True} | ({"result": await _result(job, request)} if job and own else {}))
 
-    async def _take_turn(self, request: Request, stops: int) -> types.CallToolResult:
+    async def _take_turn(self, request: Request, stops: int) -> _Outcome:
         with self._working():
             try:
                 if request.call.tool == "start_mission":
-                    reply = _reply(await self._start(request, stops))
+                    result, delivered = reply(await self._start(request, stops)), _nothing
                 else:
-                    reply = await self._use_tool(request)
+                    result, delivered = await self._use_tool(request)
             except NavmcpError as error:
-                reply = _reply({"error": str(error)})
+                result, delivered = reply({"error": str(error)}), _nothing
             except asyncio.CancelledError:
                 await asyncio.sleep(_BRAKING_S)
                 raise
         if request.client == self._client.id:
-            self._client.uplink_bytes += len(reply.model_dump_json(by_alias=True, exclude_none=True).encode())
-        return reply
+            self._client.uplink_bytes += len(result.model_dump_json(by_alias=True, exclude_none=True).encode())
+        return result, delivered
 
     async def _start(self, request: Request, stops: int) -> Json:
         try:
@@ -144,12 +201,13 @@ class Pilot:
         limits, question = manager.built.parts.settings.mission, self._job.question
         return {
             "mission": self._job.id,
-            "understood": {key: question.as_json()[key] for key in ("kind", "targets", "places", "unread")},
+            "understood": {key: question.as_json()[key] for key in ("kind", "targets", "places", "unread", "query")},
             "time_left_s": round(limits.time_limit_s),
             "max_turns": limits.max_turns,
+            "turns_left": limits.max_turns,
         } | ({"named_places": [place.name for place in question.named_places]} if question.named_places else {})
 
-    async def _use_tool(self, request: Request) -> types.CallToolResult:
+    async def _use_tool(self, request: Request) -> _Outcome:
         job, call = self._job, request.call
         if job is None or request.client != self._client.id:
             raise Unavailable("There is no mission. Call start_mission first.")
@@ -161,7 +219,7 @@ class Pilot:
         def report(line: str) -> None:
             line = "{duration_s:.0f} s, {path_m:.1f} m: ".format_map(job.vitals()) + line
             self._client.uplink_bytes += len(line.encode())
-            request.report(line)
+            self._report(line)
 
         mission, turn = job.mission, None
         job.steps.listener = report
@@ -169,16 +227,20 @@ class Pilot:
             with suppress(MissionOver):
                 turn = await mission.call(call, self._client.name) if mission and not mission.over else None
             if mission and turn and not mission.over:
-                picture = mission.evidence.keyframes.get(turn.result.get("picture", ""))
-                jpeg = await self._manager.built.parts.lanes.run("ledger", lambda: _read(picture)) if picture else None
-                return _reply(turn.result | {"time_left_s": round(mission.evidence.time_left_s)}, jpeg)
+                evidence, parts, picture = mission.evidence, self._manager.built.parts, turn.result.get("picture", "")
+                jpeg = await parts.lanes.run("ledger", partial(_jpeg, evidence, picture)) if picture else None
+                left = {
+                    "time_left_s": round(evidence.time_left_s),
+                    "turns_left": parts.settings.mission.max_turns - turn.number,
+                }
+                return reply(turn.result | left, jpeg), partial(evidence.delivered, picture)
             result = await _result(job, request)
         finally:
             job.steps.listener = None
         if turn and call.tool == "answer" and "error" not in turn.result:
-            return _reply(result)
+            return reply(result), _nothing
         ended = f"The mission has ended ({in_words(result['reason'])}). Call start_mission for another."
-        return _reply({"error": ended, "result": result})
+        return reply({"error": ended, "result": result}), _nothing
 
 
 async def _result(job: Job, request: Request) -> Json:
@@ -188,14 +250,22 @@ async def _result(job: Job, request: Request) -> Json:
     return result | ({"sim": {"collisions": result["sim"]["collisions"]}} if "sim" in result else {})
 
 
-def _read(keyframe: Keyframe) -> bytes:
+def _nothing() -> None:
+    pass
+
+
+def _jpeg(evidence: Evidence, picture: str) -> bytes:
+    if picture in evidence.made_pictures:
+        encoded = io.BytesIO()
+        PIL.Image.fromarray(evidence.made_pictures[picture]).save(encoded, "JPEG", quality=_JPEG_QUALITY)
+        return encoded.getvalue()
     try:
-        return keyframe.image.read_bytes()
+        return evidence.keyframes[picture].image.read_bytes()
     except OSError as error:
-        raise StorageError(f"Cannot read the picture of {keyframe.id}: {error.strerror}.") from None
+        raise StorageError(f"Cannot read the picture of {picture}: {error.strerror}.") from None
 
 
-def _reply(body: Json, jpeg: bytes | None = None) -> types.CallToolResult:
+def reply(body: Json, jpeg: bytes | None = None) -> types.CallToolResult:
     content: list[types.ContentBlock] = [types.TextContent(text=json.dumps(body, ensure_ascii=False))]
     if jpeg:
         content.append(types.ImageContent(data=base64.b64encode(jpeg).decode(), mime_type="image/jpeg"))

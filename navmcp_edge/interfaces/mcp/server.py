@@ -14,6 +14,7 @@ from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 
 from navmcp_edge.core.records import ToolCall
+from navmcp_edge.core.settings.planner import PlannerSettings
 from navmcp_edge.interfaces.mcp.catalogue import INSTRUCTIONS, tools
 from navmcp_edge.interfaces.mcp.pilot import Request
 
@@ -26,9 +27,9 @@ _MAX_UNSENT = 32
 
 
 def build_server(
-    carry_out: Callable[[Context, Request], Awaitable[types.CallToolResult]], *, send_pictures: bool
+    carry_out: Callable[[Context, Request], Awaitable[types.CallToolResult]], settings: PlannerSettings
 ) -> Server[Any]:
-    listed = types.ListToolsResult(tools=tools(send_pictures=send_pictures))
+    listed = types.ListToolsResult(tools=tools(send_pictures=settings.send_pictures))
 
     async def list_tools(context: Context, params: types.PaginatedRequestParams | None) -> types.ListToolsResult:
         return listed
@@ -36,9 +37,12 @@ def build_server(
     async def call_tool(context: Context, params: types.CallToolRequestParams) -> types.CallToolResult:
         progress = _Progress(context)
         sending = asyncio.ensure_future(progress.keep_sending())
+        request = Request(ToolCall(params.name, params.arguments or {}), progress.add)
+        timer = asyncio.get_running_loop().call_later(settings.mcp_call_s, request.overdue.set_result, None)
         try:
-            reply = await carry_out(context, Request(ToolCall(params.name, params.arguments or {}), progress.add))
+            reply = await carry_out(context, request)
         finally:
+            timer.cancel()
             sending.cancel()
         await progress.flush()
         return reply

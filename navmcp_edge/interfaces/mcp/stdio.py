@@ -8,6 +8,7 @@ import threading
 from collections.abc import Iterator
 from concurrent.futures import Future
 from contextlib import ExitStack, contextmanager, redirect_stdout
+from typing import Any
 
 from mcp import types
 from mcp.server.stdio import stdio_server
@@ -16,7 +17,7 @@ from navmcp_edge.assembly import Assembly, assemble
 from navmcp_edge.core.ports import Lanes
 from navmcp_edge.core.settings import Settings
 from navmcp_edge.interfaces import startup
-from navmcp_edge.interfaces.mcp.pilot import Pilot, Request
+from navmcp_edge.interfaces.mcp.pilot import Pilot, Request, reply
 from navmcp_edge.interfaces.mcp.server import Context, build_server
 from navmcp_edge.runtime.mission_manager import MissionManager
 from navmcp_edge.runtime.runtime import Runtime
@@ -74,7 +75,7 @@ class _Wire:
     def __init__(self, settings: Settings) -> None:
         self.ready: Future[tuple[asyncio.AbstractEventLoop, Pilot]] = Future()
         self.closed: Future[None] = Future()
-        self._server = build_server(self._carry_out, send_pictures=settings.planner.send_pictures)
+        self._server = build_server(self._carry_out, settings.planner)
         self._has_stdout = threading.Event()
         # A daemon, since a read of standard input cannot be interrupted.
         threading.Thread(target=lambda: asyncio.run(self._run()), name="mcp", daemon=True).start()
@@ -90,5 +91,10 @@ class _Wire:
             self.closed.set_result(None)
 
     async def _carry_out(self, context: Context, request: Request) -> types.CallToolResult:
-        loop, pilot = await asyncio.shield(asyncio.wrap_future(self.ready))
+        ready, overdue = asyncio.wrap_future(self.ready), asyncio.wrap_future(request.overdue)
+        either: list[asyncio.Future[Any]] = [ready, overdue]
+        await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
+        if not self.ready.done():
+            return reply({"error": "The models are still loading. Make the same call again."})
+        loop, pilot = self.ready.result()
         return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(pilot.call(request), loop))

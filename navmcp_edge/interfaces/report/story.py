@@ -6,7 +6,7 @@ import json
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from navmcp_edge.core.records import COVERED, UNNAMED, Json
+from navmcp_edge.core.records import COVERED, PLANNERS_WORD, UNNAMED, Json
 from navmcp_edge.core.text_detection import LEGIBLE
 from navmcp_edge.interfaces.report.drawing import LEAST_ROOM_M2, Drawing, draw
 from navmcp_edge.ledger.history import Record
@@ -36,6 +36,10 @@ class Story:
     gaps: list[str]
     """What was not searched."""
     steps: list[Json]
+
+    @property
+    def caveat(self) -> str:
+        return PLANNERS_WORD if self.summary["basis"] == "planner" else ""
 
 
 def tell(record: Record, source: Source) -> Story:

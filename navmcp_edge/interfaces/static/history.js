@@ -63,7 +63,7 @@ function pastRow(row) {
   const when = new Date(row.started_at).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
   return el("li", {}, el("a", { href: `#missions/${row.mission}` },
     el("b", {}, row.question), el("span", { class: `badge ${row.status}` }, row.status),
-    el("span", { class: "outcome" }, row.answer ?? ""), el("time", { class: "faint" }, when)));
+    el("span", { class: "outcome" }, row.answer ?? "", row.basis === "planner" ? " (on the planner's word)" : ""), el("time", { class: "faint" }, when)));
 }
 
 async function listMissions(skip) {

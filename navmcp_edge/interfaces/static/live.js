@@ -62,6 +62,7 @@ function showProgress(progress) {
   say("#asked", progress.question);
   say("#answer", result?.answer ?? `${progress.doing ?? "starting"}…`);
   say("#outcome", status);
+  say("#basis", result?.basis === "planner" ? "on the planner's word; not checked by the robot" : result?.basis ?? "");
   say("#totals", `${clock(progress.duration_s)} min, ${progress.path_m.toFixed(1)} m`);
   showAll("#citations", result?.citations ?? [], citationFigure);
   showAll("#goals", progress.goals, (goal) => el("li", {}, goal));

@@ -8,7 +8,8 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from navmcp_edge.agent.evidence import Evidence
+from navmcp_edge.agent.evidence import CORRECTIONS, RESTATED, Evidence, keyframe_in
+from navmcp_edge.agent.restating import query_from
 from navmcp_edge.core import recorded_events
 from navmcp_edge.core.geometry import Pose
 from navmcp_edge.core.records import Keyframe, Sighting
@@ -116,13 +117,23 @@ class Player:
                 now = of and _counterpart(of, self.evidence.sightings[self.keyframes[keyframe]])
                 if now or not of:
                     await self.robot.detail_reader.read(self.keyframes[keyframe], queries, now)
+            case recorded_events.Marked(keyframe, box, label) if keyframe in self.keyframes:
+                await self.robot.corrector.mark(self.keyframes[keyframe], box, label)
+            case recorded_events.Dismissed(label, position):
+                await self.robot.corrector.dismiss(label, position)
+            case recorded_events.RoomNamed(name, point):
+                self.robot.corrector.name_room(name, point)
+            case recorded_events.Returned(_, result) if any(key in result for key in CORRECTIONS):
+                self.evidence.take_correction(result)
+                if RESTATED in result:
+                    self.evidence.restate(query_from(result[RESTATED]))
             case recorded_events.Committed(pose):
                 if snapshot := next(
                     (snapshot for snapshot in reversed(self._snapshots) if snapshot.pose == pose), None
                 ):
                     await self.robot.commit(snapshot)
-            case recorded_events.Returned(_, {"picture": keyframe}) if keyframe in self.keyframes:
-                self.evidence.shown.add(self.keyframes[keyframe])
+            case recorded_events.Returned(_, {"picture": picture}) if keyframe_in(picture) in self.keyframes:
+                self.evidence.shown.add(self.keyframes[keyframe_in(picture)])
             case recorded_events.Returned(_, result) if NEAREST_SETTLED in result:
                 self.evidence.nearest_settled.add(result[NEAREST_SETTLED])
 

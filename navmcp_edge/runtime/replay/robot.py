@@ -73,6 +73,9 @@ class ReplayMissionRobot(MissionRobot):
     async def look(self, *, still: bool = False) -> Keyframe:
         raise Refusal("This is a recording, so there is no new view to take. Name a stored keyframe.")
 
+    async def look_up(self, up_rad: float) -> Keyframe:
+        return await self.look()
+
     async def settle(self, wanted: ObjectTarget | None) -> MapSnapshot:
         """Check whatever might be the object."""
         snapshot = await self.commit_findings()

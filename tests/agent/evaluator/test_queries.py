@@ -105,3 +105,21 @@ def test_what_looking_cannot_tell_is_said_at_once_with_an_example(text):
     call = asyncio.run(RulesPlanner().decide(Case(text).evidence))
     assert (call.tool, call.arguments["unknown"]) == ("answer", True)
     assert "Ask me something such as" in call.arguments["text"]
+
+
+def test_the_one_unconfirmed_thing_in_a_covered_room_is_taken_for_the_one_meant_but_proves_no_yes():
+    for text, conclusion in (("What colour is the TV in the lounge?", "The TV is black."), ("Is there a TV?", None)):
+        case = Case(text).put("tv", colour="black")
+        case.evidence.instances[1] = replace(case.evidence.instances[1], status="candidate")
+        assert case.concludes() == conclusion
+
+
+def test_things_at_a_landmark_can_be_counted_from_a_picture_of_it():
+    case = Case("How many chairs are round the table?").put("table").put("chair", 0.6)
+    case.evidence.places = [replace(case.evidence.places[0], coverage=0.3)]
+    with pytest.raises(Refusal, match="Not enough coverage"):
+        case.offer("Four.")
+    case.evidence.shown.add("k2")
+    assert case.offer("Four.").basis == "planner"
+    with pytest.raises(Refusal, match="Not enough coverage"):
+        case.offer("None.")

@@ -1,8 +1,8 @@
 import pytest
 
 from navmcp_edge.agent.language.answers import Meaning, meaning
+from navmcp_edge.agent.language.lexicon import opposite
 from navmcp_edge.agent.language.questions import understand
-from navmcp_edge.agent.language.states import opposite
 
 ON, OFF = Meaning(yes=True, state="on"), Meaning(yes=False, state="off")
 NOT_THERE = Meaning(yes=False, absent=True)

@@ -6,7 +6,7 @@ import PIL.Image
 import pytest
 
 from navmcp_edge.agent.context import count_tokens
-from navmcp_edge.agent.planners.wording import NotACall, call_schema, functions, read_call
+from navmcp_edge.agent.planners.wording import NotACall, call_schema, functions, read_call, tools_offered
 from navmcp_edge.agent.tools.schemas import TOOLS
 from navmcp_edge.core.chat import Completion
 from navmcp_edge.core.records import ToolCall
@@ -53,7 +53,8 @@ def test_anything_else_is_not(reply):
 
 def test_both_forms_offer_every_tool_with_every_argument():
     native = {tool["function"]["name"]: tool["function"]["parameters"] for tool in functions()}
-    written = {call["properties"]["name"]["const"]: call["properties"]["arguments"] for call in call_schema()["anyOf"]}
+    forms = call_schema()["properties"]["call"]["anyOf"]
+    written = {call["properties"]["name"]["const"]: call["properties"]["arguments"] for call in forms}
     for offered in (native, written):
         assert {name: list(schema["properties"]) for name, schema in offered.items()} == {
             name: list(tool.model_fields) for name, tool in TOOLS.items()
@@ -84,7 +85,7 @@ def test_a_server_without_tools_gets_a_schema_and_that_outlasts_the_mission(tmp_
         at.planner = at.make(at.reports.append)
         assert at.turn().planner == "remote"
     assert ["tools" in request for request in server.requests] == [True] * len(refusals) + [False, False]
-    assert server.requests[-1]["response_format"]["json_schema"]["schema"] == call_schema()
+    assert server.requests[-1]["response_format"]["json_schema"]["schema"] == call_schema(tools_offered(sees=True))
     assert "navigate_to_object(target: string" in server.requests[-1]["messages"][0]["content"]
 
 
