@@ -63,6 +63,8 @@ download_wheels() {
     for ((minor = 17; minor <= GLIBC_MINOR; minor++)); do platforms+=(--platform "manylinux_2_${minor}_aarch64"); done
     "${pip[@]}" download "${pip_options[@]}" "${platforms[@]}" --only-binary :all: --dest "$out/wheels" \
         --constraint "$here/constraints.txt" --requirement "$work/requirements.txt" onnxruntime "${wanted[@]}"
+    download_onnxruntime_gpu "$out/gpu" "${platforms[@]}" --platform linux_aarch64 ||
+        say "WARNING: the bundle has no onnxruntime-gpu, so only TensorRT can use the GPU."
 }
 
 # As tar files, since they hold links that a USB stick's file system may not keep.
@@ -81,7 +83,7 @@ main() {
     check
     work=$(mktemp -d)
     trap 'rm -rf "$work"' EXIT
-    mkdir -p "$out"/{wheels,sources,models,firmware_config}
+    mkdir -p "$out"/{wheels,gpu,sources,models,firmware_config}
 
     say "Wheels for Python $version on aarch64"
     download_wheels

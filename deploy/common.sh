@@ -34,6 +34,13 @@ python_version() { "$1" -c 'import sys; print("%d.%d" % sys.version_info[:2])'; 
 # cuda_bindings PYTHON_VERSION: JetPack 6 has Python 3.10 and CUDA 12; JetPack 7 has CUDA 13.
 cuda_bindings() { if [[ $1 == 3.10 ]]; then echo "cuda-bindings>=12.9.2,<13"; else echo "cuda-bindings>=13,<14"; fi; }
 
+# download_onnxruntime_gpu FOLDER PIP_ARGUMENT...: only NVIDIA's Jetson AI Lab publishes one for JetPack 6.
+download_onnxruntime_gpu() {
+    local wanted=(onnxruntime-gpu)
+    [[ ${version:?} != 3.10 ]] || wanted=(--extra-index-url https://pypi.jetson-ai-lab.io/jp6/cu126 onnxruntime-gpu==1.23.0)
+    "${work:?}/tools/bin/python" -m pip download "${pip_options[@]?}" --no-deps --only-binary :all: --dest "$@" "${wanted[@]}"
+}
+
 # fetch_source NAME: its pinned commit as a tar stream. Git checks the content against the commit's hash.
 fetch_source() {
     local url commit repository=${work:?}/$1.git

@@ -12,10 +12,14 @@ USAGE="Usage: sudo bash deploy/install.sh [OPTION]...
   --from DIR               install with no network, from a folder that bundle.sh made
   --index-url URL          the Python package index to use in place of pip's own
   --realsense wheel|rsusb  rsusb compiles the camera's library, for a camera that the wheel does not find; remembered
+  --onnxruntime-gpu WHEEL  a build of ONNX Runtime for this board, in place of the one that is fetched
+  --allow-cpu              finish even if the GPU cannot be used
   --python COMMAND         the interpreter (python3)
   --root DIR               for tests: a prefix for every path; system commands still come from PATH"
 APT_PACKAGES=(build-essential cmake git iproute2 libusb-1.0-0-dev ninja-build pkg-config python3-dev python3-venv)
 JETPACK_6_L4T=36
+# JetPack 6.1, the first with TensorRT 10.3.
+JETPACK_6_1_REVISION=4
 # A clock that reads an earlier year has not been set.
 EARLIEST_YEAR=2025
 # Between the 8 GB and the 16 GB module. The device tree's model names the carrier board, so it cannot tell them apart.
@@ -24,12 +28,14 @@ NX_FROM_KB=12000000
 KB_PER_JOB=2000000
 
 read_options() {
-    from="" root="" realsense="" python=python3 pip_options=(--disable-pip-version-check)
+    from="" root="" realsense="" gpu_wheel="" allow_cpu="" python=python3 pip_options=(--disable-pip-version-check)
     while [[ $# -gt 0 ]]; do
         case $1 in
         --from) need_value "$@" && from=$(realpath -m -- "$2") ;;
         --index-url) need_value "$@" && pip_options+=(--index-url "$2") ;;
         --realsense) need_value "$@" && realsense=$2 ;;
+        --onnxruntime-gpu) need_value "$@" && gpu_wheel=$(realpath -m -- "$2") ;;
+        --allow-cpu) allow_cpu=yes && shift && continue ;;
         --python) need_value "$@" && python=$2 ;;
         --root) need_value "$@" && root=$(realpath -m -- "$2") ;;
         -h | --help) echo "$USAGE" && exit ;;
@@ -46,10 +52,11 @@ read_options() {
         if [[ -e $home/use-rsusb ]]; then realsense=rsusb; else realsense=wheel; fi
     fi
     [[ $realsense =~ ^(wheel|rsusb)$ ]] || die "--realsense takes wheel or rsusb, not $realsense."
+    [[ -z $gpu_wheel || -f $gpu_wheel ]] || die "There is no wheel at $gpu_wheel."
 }
 
 check_board() {
-    local release=$root/etc/nv_tegra_release l4t memory_kb jobs
+    local release=$root/etc/nv_tegra_release revision memory_kb jobs
     [[ $(uname -m) == aarch64 && -f $release ]] ||
         die "This is not a Jetson. To drive the robot from this computer, see the laptop trial in docs/deploying.md."
     l4t=$(sed -n '1s/^# R\([0-9]\+\) .*/\1/p' "$release")
@@ -58,6 +65,10 @@ check_board() {
         die "This Jetson runs JetPack 5 or older (L4T $l4t), as it left the factory, and its Python is older than the" \
             "3.10 needed. Nothing was changed. Reflash it to JetPack 6 from an x86 Linux computer, which erases the" \
             "disk and rewrites the boot firmware; or first try the robot from a laptop. See docs/deploying.md."
+    revision=$(sed -n '1s/.*REVISION: \([0-9]\+\).*/\1/p' "$release")
+    ((l4t > JETPACK_6_L4T || revision >= JETPACK_6_1_REVISION)) || [[ $allow_cpu ]] ||
+        die "This Jetson runs JetPack 6.0, whose TensorRT is too old to run the models. Nothing was changed." \
+            "Upgrade it to JetPack 6.1 or later, or give --allow-cpu."
     [[ $(id -u) == 0 ]] || die "Run it with sudo."
 
     memory_kb=$(awk '$1 == "MemTotal:" { print $2 }' "$root/proc/meminfo")
@@ -103,8 +114,11 @@ check_bundle() {
 }
 
 missing_packages() {
-    local package
-    for package in "${APT_PACKAGES[@]}"; do
+    local package gpu_packages=(python3-libnvinfer)
+    # Some images lack this one, and TensorRT then fails to import.
+    ((l4t > JETPACK_6_L4T)) || gpu_packages+=(nvidia-l4t-dla-compiler)
+    [[ -z $allow_cpu ]] || gpu_packages=()
+    for package in "${APT_PACKAGES[@]}" "${gpu_packages[@]}"; do
         [[ $(dpkg-query --show --showformat='${db:Status-Status}' "$package" 2>/dev/null) == installed ]] ||
             echo "$package"
     done
@@ -152,6 +166,23 @@ build() {
     if [[ -n $from && -f $(carried "$1") ]]; then once "$1" unpack_carried; else once "$1" "$2"; fi
 }
 
+# The step between TensorRT and the CPU. It is kept once it has been had, and the install can do without it.
+find_gpu_wheel() {
+    local kept=$built/onnxruntime-gpu
+    if [[ -z $gpu_wheel && -n $from ]]; then gpu_wheel=$(compgen -G "$from/gpu/onnxruntime_gpu-*.whl" || true); fi
+    if [[ -z $gpu_wheel && -z $from ]] && ! compgen -G "$kept/*.whl" >/dev/null; then
+        [[ -d $work/tools ]] || "$python" -m venv "$work/tools"
+        download_onnxruntime_gpu "$work/gpu" || true
+        gpu_wheel=$(compgen -G "$work/gpu/*.whl" || true)
+    fi
+    if [[ -n $gpu_wheel ]]; then
+        rm -rf "$kept"
+        put 644 "$gpu_wheel" "$kept/${gpu_wheel##*/}"
+    fi
+    gpu_wheel=$(compgen -G "$kept/*.whl") ||
+        say "WARNING: there is no onnxruntime-gpu, so only TensorRT can use the GPU. See --onnxruntime-gpu."
+}
+
 make_environment() {
     local package wanted pip=("$1/bin/python" -m pip install "${pip_options[@]}" --constraint "$here/constraints.txt")
     "$python" -m venv "$1"
@@ -170,6 +201,10 @@ make_environment() {
     # The binding would prefer any other libddsc, such as ROS's, to the one it is linked with. With two, no topic opens.
     echo "import os; os.environ['CYCLONEDDS_HOME'] = '$cyclonedds'" >"$1/lib/python$version/site-packages/cyclonedds.pth"
     "${pip[@]}" "${wanted[@]}"
+    if [[ -n $gpu_wheel ]]; then # The two builds own the same files, and need the same libraries.
+        "$1/bin/python" -m pip uninstall --yes onnxruntime
+        "${pip[@]}" --no-deps "$gpu_wheel"
+    fi
     # The SDK asks for opencv-python, which it does not need here and which would overwrite the headless one.
     "${pip[@]}" --no-deps "$sdk"/*.whl
     (cd / && "$1/bin/python" -c 'import cv2, llama_cpp, navmcp_edge, onnxruntime, pyrealsense2, rapidocr.main, unitree_sdk2py')
@@ -204,10 +239,12 @@ write_settings() {
         die "This release cannot use $settings. Mend it and run this again; any earlier release is still in place."
 }
 
-export_as_service() {
+as_service() {
     (cd / && HOME=$root/var/lib/navmcp XDG_CACHE_HOME=$cache NAVMCP_CONFIG=$settings \
-        setpriv --reuid=navmcp --regid=navmcp --init-groups "$venv/bin/navmcp" export "$1")
+        setpriv --reuid=navmcp --regid=navmcp --init-groups "$@")
 }
+
+export_as_service() { as_service "$venv/bin/navmcp" export "$1"; }
 
 # Both ways compare contents rather than trust a stamp, so running the installer again mends a damaged model.
 install_models() {
@@ -231,7 +268,7 @@ install_models() {
     done
 }
 
-# A failure here is not fatal: the robot then runs on the CPU, and says so at every start.
+# A failure here is not yet fatal, since onnxruntime-gpu may serve.
 build_engines() {
     local tensorrt=$root/usr/lib/python$version/dist-packages/tensorrt
     local pip=("$venv/bin/python" -m pip install "${pip_options[@]}")
@@ -239,6 +276,17 @@ build_engines() {
     if [[ -d $tensorrt ]]; then ln --symbolic --force "$tensorrt" "$venv/lib/python$version/site-packages"; fi
     "$venv/bin/python" -c 'import cuda.bindings' 2>/dev/null || "${pip[@]}" "$(cuda_bindings "$version")" || true
     export_as_service engines || say "WARNING: no TensorRT engine was built. Mend the error above and run this again."
+}
+
+check_gpu() {
+    if as_service "$venv/bin/python" -m navmcp_edge.interfaces.doctor.gpu_use; then
+        say "The models run where the settings ask"
+    elif [[ $allow_cpu ]]; then
+        say "WARNING: the GPU is not in use, for the reasons above, so the robot will be slow."
+    else
+        die "The GPU is not in use, for the reasons above. Mend them and run this again, or give --allow-cpu;" \
+            "any earlier release is still in place."
+    fi
 }
 
 # Until here an earlier release has kept running, so an upgrade that fails leaves a robot that works.
@@ -268,7 +316,7 @@ switch_over() {
 release_name() {
     {
         echo "$cyclonedds $sdk $llama $realsense $rsusb"
-        cat "$here/constraints.txt"
+        cat "$here/constraints.txt" ${gpu_wheel:+"$gpu_wheel"}
         declare -f make_environment
         if [[ -n $from ]]; then grep ' wheels/' "$from/SHA256SUMS"; else package_source "$here/.."; fi
     } | sha256sum | cut -c 1-12
@@ -290,12 +338,14 @@ main() {
     build "$sdk" build_sdk
     build "$llama" build_llama
     if [[ $realsense == rsusb ]]; then build "$rsusb" build_rsusb; fi
+    find_gpu_wheel
     venv=$home/releases/navmcp-edge-$(release_name)
     once "$venv" make_environment
     write_settings
     make_account
     install_models
     build_engines
+    check_gpu
     switch_over
     rm -rf "$work"
     say "Installed. Run sudo navmcp doctor, then sudo systemctl start navmcp. It also starts at every boot."

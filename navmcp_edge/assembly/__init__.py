@@ -16,13 +16,16 @@ from navmcp_edge.assembly.planners import planner_maker
 from navmcp_edge.assembly.policies import check_policy, open_policy
 from navmcp_edge.assembly.robots import RobotLanes, open_robot
 from navmcp_edge.assembly.simulators import Simulator, open_simulator
-from navmcp_edge.core.ports import Lanes
+from navmcp_edge.core.ports import Lanes, Robot
+from navmcp_edge.core.profile import RobotProfile
 from navmcp_edge.core.records import Json
 from navmcp_edge.core.result import Result
 from navmcp_edge.core.settings import Settings
+from navmcp_edge.core.settings.calibration import calibrated
 from navmcp_edge.ledger.store import SqliteLedger
 from navmcp_edge.navigation.executor import SemanticExecutor
 from navmcp_edge.recording.folder import Destination
+from navmcp_edge.robot.correction import corrected
 from navmcp_edge.runtime.lanes import ThreadLanes
 from navmcp_edge.runtime.parts import Parts
 from navmcp_edge.sim.clock import InlineLanes, VirtualLoop
@@ -76,23 +79,36 @@ def _truth(sim: Simulator, started_t: float | None = None, collisions: int = 0, 
 
 
 @contextmanager
+def open_body(
+    settings: Settings, profile: RobotProfile, *, calibrating: bool = False
+) -> Iterator[tuple[asyncio.AbstractEventLoop, Lanes, Robot, Simulator | None]]:
+    """The real robot or a simulated one, with the loop and the lanes to drive it on. The caller closes the lanes.
+
+    For calibrating it has no watchdog, and a simulated one with no scene stands in an empty room.
+    """
+    with closing(asyncio.new_event_loop() if settings.real_robot or settings.sim.realtime else VirtualLoop()) as loop:
+        if settings.real_robot:
+            with open_robot(
+                settings.model_copy(update={"robot": profile}), loop.time, watched=not calibrating
+            ) as robot:
+                yield loop, RobotLanes(robot), robot, None
+        else:
+            with open_simulator(settings, loop.time, profile, calibrating=calibrating) as simulation:
+                lanes = InlineLanes(loop) if isinstance(loop, VirtualLoop) else ThreadLanes()
+                yield loop, lanes, simulation.robot, simulation
+
+
+@contextmanager
 def assemble(settings: Settings, models: Callable[[Settings], Models] = load_models) -> Iterator[Assembly]:
     """`models` is called last, as it is slow, and a bad scene or state folder should be refused at once."""
     check_policy(settings)
+    stated, settings = settings, calibrated(settings)
     destination = Destination(settings) if settings.recording.enabled else None
     with ExitStack() as stack:
-        real = settings.hardware.robot is not None and not (settings.sim.scene or settings.habitat.socket)
-        virtual = not (real or settings.sim.realtime)
-        loop = VirtualLoop() if virtual else asyncio.new_event_loop()
-        stack.callback(loop.close)
-        lanes: Lanes
-        if real:
-            simulation, robot = None, stack.enter_context(open_robot(settings, loop.time))
-            lanes = RobotLanes(robot)
-        else:
-            simulation = stack.enter_context(open_simulator(settings, loop.time))
-            robot = simulation.robot
-            lanes = InlineLanes(loop) if isinstance(loop, VirtualLoop) else ThreadLanes()
+        loop, lanes, robot, simulation = stack.enter_context(open_body(stated, settings.robot))
+        virtual = isinstance(loop, VirtualLoop)
+        if not settings.habitat.socket:
+            robot = corrected(robot)
         resumed = _RESUMED | {"habitat", "robot"} if settings.habitat.socket else _RESUMED
         setup = settings.model_dump(mode="json", include=resumed, exclude_defaults=True)
         ledger = SqliteLedger(settings.storage.state_dir, settings.storage.budget_mb * 10**6, setup)

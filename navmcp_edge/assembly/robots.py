@@ -20,6 +20,7 @@ from navmcp_edge.robot.camera import PosedCamera
 from navmcp_edge.robot.go2 import ANSWER_S, NO_SERVICE, Go2
 from navmcp_edge.robot.realsense import NO_FRAMES, NOT_FOUND, RealSense
 from navmcp_edge.robot.sport import NO_REPLY, NOT_SENT, Sport
+from navmcp_edge.robot.watchdog import Watchdog
 from navmcp_edge.runtime.lanes import ThreadLanes
 
 T = TypeVar("T")
@@ -32,19 +33,21 @@ SETTLING_S = 1.0
 
 
 @contextmanager
-def open_robot(settings: Settings, clock: Callable[[], float]) -> Iterator[Robot]:
+def open_robot(settings: Settings, clock: Callable[[], float], *, watched: bool = True) -> Iterator[Robot]:
     """Own the robot. Only the network interface must be there: `prepare` says what else is missing."""
     _require_robot(settings)
     hardware, profile = settings.hardware, settings.robot
     with ExitStack() as stack:
         stack.enter_context(_lock())
-        body = stack.enter_context(_open_body(settings, clock, hardware.go2.connect_s))
+        body = stack.enter_context(_open_body(settings, clock, hardware.go2.connect_s, watched=watched))
         body.stop()  # On older firmware, a velocity may outlive the process that sent it.
         source = RealSense(hardware.realsense, profile.camera.still_size, clock, body.at_rest)
         stack.callback(source.close)
         stack.callback(body.close)  # Before the camera, which may hang.
         camera = partial(PosedCamera, source.exposures, body.state_at, profile, clock)
-        yield Robot("go2", profile, body, camera(), partial(body.prepare, source.trouble), body.tilt, camera)
+        yield Robot(
+            "go2", profile, body, camera(), partial(body.prepare, source.trouble), body.tilt, camera, body.lie_down
+        )
 
 
 class RobotLanes(ThreadLanes):
@@ -52,12 +55,12 @@ class RobotLanes(ThreadLanes):
 
     def __init__(self, robot: Robot) -> None:
         super().__init__()
-        self._prepare: object = robot.prepare
+        self._blocking: tuple[object, ...] = (robot.prepare, robot.lie_down)
 
     async def run(self, lane: LaneName, job: Callable[[], T]) -> T:
         if lane != "body":
             return await super().run(lane, job)
-        if job is not self._prepare:
+        if job not in self._blocking:
             return job()
         await asyncio.sleep(0)  # A stop that was asked for earlier goes first, and so does not cut this short.
         return await asyncio.to_thread(job)
@@ -104,9 +107,14 @@ def _require_robot(settings: Settings) -> None:
 
 
 @contextmanager
-def _open_body(settings: Settings, clock: Callable[[], float], wait_s: float) -> Iterator[Go2]:
+def _open_body(
+    settings: Settings, clock: Callable[[], float], wait_s: float, *, watched: bool = False
+) -> Iterator[Go2]:
     go2 = settings.hardware.go2
-    with closing(Sport(go2, wait_s)) as link, closing(Go2(link, settings.robot, go2, clock)) as body:
+    with ExitStack() as stack:
+        link = stack.enter_context(closing(Sport(go2, wait_s)))
+        watchdog = stack.enter_context(closing(Watchdog(go2, clock))) if watched else None
+        body = stack.enter_context(closing(Go2(link, settings.robot, go2, clock, watchdog)))
         link.listen(body)
         yield body
 

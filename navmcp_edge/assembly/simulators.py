@@ -10,6 +10,7 @@ from typing import Protocol
 from navmcp_edge.core.errors import BadInput, NavmcpError
 from navmcp_edge.core.geometry import Pose
 from navmcp_edge.core.ports import Robot
+from navmcp_edge.core.profile import RobotProfile
 from navmcp_edge.core.settings import Settings
 from navmcp_edge.sim.collision import Collision
 
@@ -42,31 +43,54 @@ class Simulator(Protocol):
 
 
 @contextmanager
-def open_simulator(settings: Settings, clock: Callable[[], float]) -> Iterator[Simulator]:
+def open_simulator(
+    settings: Settings, clock: Callable[[], float], believed: RobotProfile | None = None, *, calibrating: bool = False
+) -> Iterator[Simulator]:
+    """The settings say how the simulated robot really is, and `believed` what it takes itself to be."""
     try:
-        simulator = (_habitat if settings.habitat.socket else _built_in)(settings, clock)
+        simulator = (
+            _habitat(settings, clock) if settings.habitat.socket else _built_in(settings, clock, believed, calibrating)
+        )
     except ModuleNotFoundError as error:
         raise NavmcpError(f"The simulator needs {error.name}. Run: pip install 'navmcp-edge[sim]'") from None
     with closing(simulator):
         yield simulator
 
 
-def _built_in(settings: Settings, clock: Callable[[], float]) -> Simulator:
+def _built_in(
+    settings: Settings, clock: Callable[[], float], believed: RobotProfile | None, calibrating: bool
+) -> Simulator:
     from navmcp_edge.sim.homes import builtin_home
     from navmcp_edge.sim.placing import open_scene
     from navmcp_edge.sim.robot import Simulation
+    from navmcp_edge.sim.shell import empty_room
     from navmcp_edge.sim.stereo import CameraFaults
+    from navmcp_edge.sim.traits import IDEAL, field_traits
 
     sim = settings.sim
     if sim.scene:
         start = Pose(*sim.start or ())
         scene = open_scene(sim.scene, sim, start.xy)
         gc.collect()  # Cycles hold the file's decoded textures and any earlier scene: hundreds of MB for a scan.
+    elif calibrating:
+        scene, start = empty_room(), Pose(*sim.start or ())
     else:
         home = builtin_home()
         scene, start = home.scene, Pose(*sim.start) if sim.start else home.start
     faults = CameraFaults(sim.mount_error_deg, sim.depth_specks, sim.floor_reflections)
-    return Simulation(scene, settings.robot, start, clock, seed=sim.seed, drift=sim.drift, faults=faults)
+    traits = field_traits(sim.seed, sim.drift) if sim.body == "field" else IDEAL
+    return Simulation(
+        scene,
+        settings.robot,
+        start,
+        clock,
+        seed=sim.seed,
+        drift=sim.drift,
+        faults=faults,
+        traits=traits,
+        watchdog=not calibrating,
+        believed=believed,
+    )
 
 
 def _habitat(settings: Settings, clock: Callable[[], float]) -> Simulator:

@@ -31,10 +31,18 @@ def recorded(settings: Settings) -> Json:
 
 
 def flattened(settings: Json) -> Json:
-    """By dotted name. A setting that a later release added has its default, as it had in effect."""
-    defaults = recorded(Settings())
+    """By dotted name. A setting that a later release added has the value that it had in effect."""
+    defaults = merge(recorded(Settings()), {"sim": {"body": "ideal"}})
     flat = dict(_leaves(merge(defaults, {section: settings[section] for section in defaults if section in settings})))
     return flat | {"mission.ablations": sorted(set(flat["mission.ablations"]))}
+
+
+def carried_on(earlier: Json, settings: Settings) -> Settings:
+    """A run from before the field body goes on with the ideal one, and the speeds that it had then."""
+    if "body" in earlier.get("sim", {"body": None}) or "body" in settings.sim.model_fields_set:
+        return settings
+    speeds = {name: flattened(earlier)[f"robot.{name}"] for name in ("max_reverse_mps", "max_sideways_mps")}
+    return settings.changed(sim={"body": "ideal"}, robot=speeds)
 
 
 def differences(one: Json, other: Json) -> list[str]:

@@ -14,7 +14,7 @@ from navmcp_edge.assembly import Assembly, assemble
 from navmcp_edge.assembly.models import Models
 from navmcp_edge.bench.episode import Episode
 from navmcp_edge.bench.folder import ABOUT, SETTINGS, STATE, RunFolder, is_finished
-from navmcp_edge.bench.provenance import differences, model_hashes, recorded, versions
+from navmcp_edge.bench.provenance import carried_on, differences, model_hashes, recorded, versions
 from navmcp_edge.bench.scoring import score, steps
 from navmcp_edge.core.errors import BadInput
 from navmcp_edge.core.records import Json, ToolCall
@@ -31,7 +31,6 @@ class Run:
     def __init__(self, folder: Path, settings: Settings, planned: Sequence[Episode] = ()) -> None:
         """`planned` is what all the shards together will run, so that a merge can tell what is missing."""
         self.folder = RunFolder(folder)
-        self.settings = settings.changed(storage={"state_dir": self.folder.path / STATE})
         self.folder.create()
         with self.folder.updating(SETTINGS) as earlier:
             if "mission" not in earlier and ((self.folder.path / SETTINGS).exists() or self.folder.records()):
@@ -39,9 +38,11 @@ class Run:
                     f"The {SETTINGS} in {folder} is missing, damaged or another program's, so nothing says how a run "
                     "there was made. Restore it, or choose another --out."
                 )
+            settings = carried_on(earlier, settings)
             if earlier and (changed := differences(earlier, recorded(settings))):
                 raise BadInput(f"{folder} holds a run with another {changed[0]}. Choose another --out.")
             earlier.update(recorded(settings))
+        self.settings = settings.changed(storage={"state_dir": self.folder.path / STATE})
         with self.folder.updating(ABOUT) as about:
             about["seed"] = settings.sim.seed
             about["planned"] = about.get("planned", {}) | {episode.id: episode.fingerprint for episode in planned}

@@ -6,8 +6,8 @@ import math
 from dataclasses import replace
 
 from navmcp_edge.control.costmap import LocalCostmap
-from navmcp_edge.control.follower import effort, follow
-from navmcp_edge.control.guard import limit
+from navmcp_edge.control.follower import effort, follow, resting_pose
+from navmcp_edge.control.guard import Verdict, limit
 from navmcp_edge.control.lean import Lean, Overhangs
 from navmcp_edge.control.mount import MountCheck
 from navmcp_edge.control.pedestrians import PedestrianYield
@@ -71,7 +71,7 @@ class Controller:
         self._waypoints: Waypoints | None = None
         self._command = self._wanted = STILL
         self._slowed: str | None = None
-        self._epoch_t = self._depth_t = self._tick_t = -math.inf
+        self._epoch_t = self._down_t = self._depth_t = self._tick_t = -math.inf
 
     def arm(self) -> None:
         if self.disarmed:
@@ -105,6 +105,8 @@ class Controller:
         if state is None or not _is_finite(state.pose, state.t, state.velocity.speed, state.velocity.wz):
             return
         last, self.state = self.state, state
+        if "not_standing" in state.events:
+            self._down_t = state.t + POSE_AGE_S
         if last is None or last.epoch != state.epoch:
             self._costmap, self._counted = LocalCostmap(self._profile, state.pose), state.pose
             if last is not None:
@@ -123,9 +125,11 @@ class Controller:
     def see(self, scan: Scan) -> bool:
         """Take a scan, unless it is no newer than the last, from another odometry frame, or nowhere.
 
-        Nor is one taken from a tilted body, whose rays pass over low things and would seem to clear them.
+        Nor is one taken from a tilted body, whose rays pass over low things and would seem to clear them, or from one
+        that is not standing, to which the floor would seem raised.
         """
-        fresh = scan.t > max(self._depth_t, self._epoch_t, self.lean.level_since_t) and _is_finite(scan.pose, scan.t)
+        fresh = scan.t > max(self._depth_t, self._epoch_t, self._down_t, self.lean.level_since_t)
+        fresh = fresh and _is_finite(scan.pose, scan.t)
         if self._costmap is None or not fresh or self.lean.command_rad is not None:
             return False
         self.lean.overhangs.see(scan)
@@ -144,8 +148,8 @@ class Controller:
 
     def tick(self, now: float) -> Twist:
         elapsed_s, self._tick_t = min(now - self._tick_t, 2 * TICK_S), now
-        self._wanted, self._slowed = STILL, None
-        self._command, self._held = self._decide(now, elapsed_s)
+        last, self._wanted, self._slowed = self._wanted, STILL, None
+        self._command, self._held = self._decide(now, elapsed_s, last)
         if self._held and self._waypoints and not self.disarmed:
             self.held_s += elapsed_s
         return self._command
@@ -156,7 +160,7 @@ class Controller:
         guard = Guarded(not self.disarmed, self._wanted, self._command, reason, self._held is not None)
         return Ticked(self.state, self.walked_m, guard)
 
-    def _decide(self, now: float, elapsed_s: float) -> tuple[Twist, str | None]:
+    def _decide(self, now: float, elapsed_s: float, last_wanted: Twist) -> tuple[Twist, str | None]:
         state, costmap, waypoints, profile = self.state, self._costmap, self._waypoints, self._profile
         if self.disarmed:
             return STILL, self.disarmed
@@ -178,10 +182,15 @@ class Controller:
         if waypoints and self.pedestrians.waits(now):
             return STILL, GIVING_WAY
 
-        wanted = follow(waypoints, state.pose, profile) if waypoints else STILL
-        smoothed = smooth(self._command, wanted, elapsed_s, profile)
-        verdict = limit(smoothed, state, now, costmap.clearance, profile, self.fences() + self._snags.fences(now))
-        self._snags.note(now, elapsed_s, verdict.velocity, state.pose)
+        fences = self.fences() + self._snags.fences(now)
+        if waypoints and (wanted := waypoints.velocity):
+            reason = limit(wanted, state, now, costmap.clearance, profile, fences).reason
+            verdict = Verdict(STILL if reason else wanted, reason)
+        else:
+            wanted = follow(waypoints, resting_pose(state, now, profile), profile, last_wanted) if waypoints else STILL
+            smoothed = smooth(self._command, wanted, elapsed_s, profile)
+            verdict = limit(smoothed, state, now, costmap.clearance, profile, fences)
+            self._snags.note(now, elapsed_s, verdict.velocity, state.pose)
         self._wanted, self._slowed = wanted, verdict.reason
         held = effort(verdict.velocity, profile) < HELD_BELOW * effort(wanted, profile)
         return verdict.velocity, verdict.reason if held else None

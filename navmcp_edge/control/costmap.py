@@ -144,7 +144,10 @@ class LocalCostmap:
         origin = self._corner[0] * CELL_M, self._corner[1] * CELL_M
         vouched = np.zeros_like(clear)
         vouched[self._cells(self._ring)[0]] = True
-        return Clearance(origin, CELL_M, clear, solid & (self._blocked_until_m > age_m), vouched, clearance_m)
+        blocked = solid & (self._blocked_until_m > age_m)
+        level = ~(blocked & (self._height_m == 0))
+        drop_m = None if level.all() else cv2.distanceTransform(level.view(np.uint8), cv2.DIST_L2, 5) * CELL_M
+        return Clearance(origin, CELL_M, clear, blocked, vouched, clearance_m, drop_m=drop_m)
 
     def _scroll(self, pose: Pose) -> None:
         corner = _corner_for(pose)

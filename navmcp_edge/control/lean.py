@@ -21,6 +21,10 @@ _STEADY_S, _STEADY_RAD = 0.15, 0.012
 _RESTING_MPS, _RESTING_RADPS = 0.04, 0.08
 _REACHED = 0.7
 """Of the angle asked for. A loaded body may fall short, and pictures carry the angle that was measured."""
+_POSE_MODE_S = 0.8
+"""The longest wait for the mode in which the body tilts, which is reported to take 0.5 s."""
+_OBEYS_S = 1.0
+"""A body that has stood this long at the full command and not leant, cannot."""
 _NEAR_M, _GRAIN_M = 1.5, 0.03
 
 
@@ -35,12 +39,17 @@ class Lean:
         self.settled = False
         """Whether the body stands steady at the wanted pitch."""
         self.level_since_t = -math.inf
+        self.sign: int = profile.tilt_sign
+        """Multiplies the command. It changes if the body leans the other way."""
+        self.able = True
+        """Until the body has ignored a whole command."""
         self.overhangs = Overhangs(profile)
+        self._leant = False
         self._stood_rad = self._steady_rad = 0.0
         self._began_t = self._steady_t = -math.inf
 
     def ask(self, pitch_rad: float) -> None:
-        most_rad = self._profile.max_tilt_rad
+        most_rad = self._profile.max_tilt_rad * self.able
         self.wanted_rad = min(max(pitch_rad, -most_rad), most_rad) if math.isfinite(pitch_rad) else 0.0
         self.settled = False
 
@@ -65,12 +74,26 @@ class Lean:
             return
         if now - self._began_t > LONGEST_S:
             self.wanted_rad = 0.0
-        step_rad = RATE_RADPS * elapsed_s
-        self.command_rad = min(max(self.wanted_rad, self.command_rad - step_rad), self.command_rad + step_rad)
+        if state.posing or not self.command_rad or now - self._began_t > _POSE_MODE_S:
+            step_rad = RATE_RADPS * elapsed_s
+            self.command_rad = min(max(self.wanted_rad, self.command_rad - step_rad), self.command_rad + step_rad)
         leant_rad = state.pitch_rad - self._stood_rad
+        self._learn(now, self.command_rad, leant_rad)
         self.settled = steady and self.wanted_rad != 0 and leant_rad / self.wanted_rad >= _REACHED
-        if steady and not self.wanted_rad and min(abs(leant_rad), abs(state.pitch_rad)) < LEVEL_RAD:
+        level = min(abs(leant_rad), abs(state.pitch_rad)) < LEVEL_RAD and not state.posing
+        if steady and level and not self.wanted_rad:
             self.command_rad, self.level_since_t = None, now
+
+    def _learn(self, now: float, command_rad: float, leant_rad: float) -> None:
+        """From the first lean of this body: which way it takes a command, and whether it does at all."""
+        if self._leant or abs(command_rad) < 2 * LEVEL_RAD:
+            return
+        if abs(leant_rad) > LEVEL_RAD:
+            self._leant = True
+            if leant_rad * command_rad < 0:
+                self.sign, self.command_rad = -self.sign, -command_rad
+        elif command_rad == self.wanted_rad and now - self._steady_t > _OBEYS_S:
+            self.able, self.wanted_rad = False, 0.0
 
     def _begin(self, now: float, state: RobotState) -> None:
         if self.overhangs.bar(state.pose, self.wanted_rad):

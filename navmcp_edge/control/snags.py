@@ -12,6 +12,8 @@ PUSHING_S = 1.2
 """More than a standing robot takes to get under way."""
 KEPT_S = 300.0
 _LEAST_MPS = 0.1
+_STEP_S = 0.15
+"""Beyond the shortest pulse, for a first step. A briefer push that moves nothing shows nothing."""
 _ASKED_M, _MOVED_M = 0.15, 0.03
 _GAP_M, _MARGIN_M = 0.06, 0.1
 """From the body's edge to the fence, and around the fence. The body starts inside the margin, and so must back out."""
@@ -23,6 +25,7 @@ class Snags:
     def __init__(self, profile: RobotProfile) -> None:
         self._profile = profile
         self._found: deque[tuple[float, Fence]] = deque(maxlen=16)
+        self._push_s = 0.0
         self._restart(Pose())
 
     def fences(self, now: float) -> tuple[Fence, ...]:
@@ -32,9 +35,18 @@ class Snags:
         if pose.distance_to(self._from.xy) > _MOVED_M:
             self._restart(pose)
         if command.speed < _LEAST_MPS:
+            self._push_s = 0.0
             return
-        self._pushed_s += elapsed_s
-        self._asked += complex(command.vx, command.vy) * elapsed_s
+        before_s, self._push_s, brief_s = (
+            self._push_s,
+            self._push_s + elapsed_s,
+            self._profile.shortest_pulse_s + _STEP_S,
+        )
+        if self._push_s < brief_s:
+            return
+        counted_s = self._push_s if before_s < brief_s else elapsed_s
+        self._pushed_s += counted_s
+        self._asked += complex(command.vx, command.vy) * counted_s
         if self._pushed_s >= PUSHING_S and abs(self._asked) >= _ASKED_M:
             self._found.append((now, self._across(pose, self._asked / abs(self._asked))))
             self._restart(pose)

@@ -34,11 +34,16 @@ class Clearance:
     """To spare beyond the margin at each cell's centre. Negative where no part of the body should be."""
     fences: tuple[Fence, ...] = ()
     """Only `clearance_at` counts them. The guard tests them apart: easing off a wall cannot excuse nearing one."""
+    drop_m: Floats | None = None
+    """From each cell's centre to that of the nearest drop, if one has been seen."""
 
     def clearance_at(self, x: Floats, y: Floats) -> Floats:
+        return within_fences(self.sample(self.clearance_m, x, y), self.fences, x, y)
+
+    def sample(self, layer: Floats, x: Floats, y: Floats) -> Floats:
         index = [(y - self.origin[1]) / self.cell_m - 0.5, (x - self.origin[0]) / self.cell_m - 0.5]
-        clearance_m: Floats = ndimage.map_coordinates(self.clearance_m, index, order=1, cval=-1.0)
-        return within_fences(clearance_m, self.fences, x, y)
+        values: Floats = ndimage.map_coordinates(layer, index, order=1, cval=-1.0)
+        return values
 
     def centres(self, cells: Mask) -> Floats:
         """N x 2: the middle of each marked cell."""

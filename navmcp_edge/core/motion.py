@@ -25,6 +25,8 @@ class Waypoints:
     """Go straight to the last pose, sideways or backwards if need be, instead of walking forward along them all."""
     gaze: float | None = None
     """A heading to hold while walking along them, in place of the way they lead."""
+    velocity: Twist | None = None
+    """To measure the body: ask for exactly this in place of following them. The guard passes all of it or none."""
 
 
 @dataclass(frozen=True, slots=True)

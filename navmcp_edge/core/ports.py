@@ -63,6 +63,8 @@ class Robot:
     """Pitch the standing body, nose down being positive, until the next such call or stop. None if it cannot."""
     spectator: Callable[[], Camera] | None = None
     """Makes another source of the same pictures, where `camera` gives each only once."""
+    lie_down: Callable[[], None] | None = None
+    """Until the next `prepare`. May block; raises `NavmcpError` if the body does not obey."""
 
     def spare_camera(self) -> Camera:
         """For a recording or a viewer, which must take no picture away from the mission."""

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import math
+from typing import Literal
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt
 
-from navmcp_edge.core.geometry import Floats
+from navmcp_edge.core.geometry import Floats, Twist
 
 _OPTICAL_TO_FORWARD = np.array([[0, 0, 1, 0], [-1, 0, 0, 0], [0, -1, 0, 0], [0, 0, 0, 1.0]])
 
@@ -36,6 +37,8 @@ class CameraProfile(Section):
 class RobotProfile(Section):
     name: str = Field("go2", pattern=r"^[\w.+-]{1,64}$")
     """Results carry it, since figures from different bodies and cameras do not compare."""
+    calibrated: bool = False
+    """`navmcp calibrate` sets it."""
     length_m: PositiveFloat = 0.70
     width_m: PositiveFloat = 0.31
     height_m: PositiveFloat = 0.45
@@ -47,18 +50,40 @@ class RobotProfile(Section):
     command_hold_s: PositiveFloat = 1.0
     command_delay_s: float = Field(0.1, ge=0)
     max_speed_mps: float = Field(0.6, gt=0, le=1.0)
-    max_reverse_mps: float = Field(0.2, gt=0, le=0.5)
-    max_sideways_mps: float = Field(0.2, ge=0, le=0.5)
+    max_reverse_mps: float = Field(0.3, gt=0, le=0.5)
+    max_sideways_mps: float = Field(0.3, ge=0, le=0.5)
     max_turn_radps: float = Field(0.9, gt=0, le=2.0)
+    least_speed_mps: float = Field(0.25, ge=0, le=0.5)
+    least_turn_radps: float = Field(0.5, ge=0, le=1.2)
+    """No command is between zero and these two, since the body might ignore it."""
+    shortest_pulse_s: float = Field(0.3, ge=0, le=1.0)
+    """From rest, a briefer command may do nothing."""
+    speed_gain: float = Field(0.6, ge=0.2, le=2.0)
+    turn_gain: float = Field(0.6, ge=0.2, le=2.0)
+    """The body delivers between these two shares of a command and the whole of it."""
+    distance_scale: float | None = Field(None, ge=0.5, le=2.0)
+    heading_scale: float | None = Field(None, ge=0.9, le=1.1)
+    """True metres, and true radians, for each that odometry counts. If not set, each is learnt from depth."""
     acceleration_mps2: PositiveFloat = 1.5
     turn_acceleration_radps2: PositiveFloat = 3.0
     max_tilt_deg: float = Field(25.0, ge=0, le=30)
     """How far the standing body may pitch to look up or down. A Go2 accepts 43 degrees, with nothing on its back."""
+    tilt_sign: Literal[1, -1] = 1
+    """1 if a positive pitch command lowers the nose."""
     camera: CameraProfile = CameraProfile()
 
     @property
     def max_tilt_rad(self) -> float:
         return math.radians(self.max_tilt_deg)
+
+    def share_of_limit(self, velocity: Twist) -> float:
+        """The largest share of any top speed that it takes. Over 1 is too fast."""
+        return max(
+            velocity.speed / self.max_speed_mps,
+            -velocity.vx / self.max_reverse_mps,
+            abs(velocity.vy) / (self.max_sideways_mps or 1e-12),
+            abs(velocity.wz) / self.max_turn_radps,
+        )
 
     def camera_to_body(self, roll_rad: float = 0.0, pitch_rad: float = 0.0) -> Floats:
         """From the depth camera's optical frame to the level frame on the floor. Positive pitch is nose down."""

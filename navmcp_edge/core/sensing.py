@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 from navmcp_edge.core.events import Event
 from navmcp_edge.core.geometry import Floats, Pose, Twist
 
+WATCHDOG_S = 0.2
+
 Image = NDArray[np.uint8]
 """Height x width x 3, RGB."""
 
@@ -53,6 +55,10 @@ class RobotState:
     battery_percent: float | None = None
     events: frozenset[Event] = frozenset()
     """Those that hold now."""
+    watched: bool = False
+    """A watchdog will stop the body within `WATCHDOG_S` of our last command."""
+    posing: bool = False
+    """The body is in the mode in which it tilts, and ignores velocities."""
 
 
 @dataclass(frozen=True, eq=False)

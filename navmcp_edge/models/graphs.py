@@ -20,6 +20,10 @@ Case = tuple[Tensors, Tensors]
 """Inputs, and the outputs that they should give."""
 
 
+class WrongOutputs(ModelError):
+    """An engine runs, but does not reproduce the reference."""
+
+
 @dataclass(frozen=True)
 class BundledGraph:
     folder: Path
@@ -47,7 +51,7 @@ class BundledGraph:
         for inputs, expected in read_cases(self.folder / self.record.reference):
             name, error = worst_error(engine.run(inputs), expected)
             if error > self.record.tolerance:
-                raise ModelError(
+                raise WrongOutputs(
                     f"{engine.name} does not reproduce the reference of {self.path}: {name!r} is off by {error:.3g} "
                     f"where {self.record.tolerance:g} is allowed. Export the {self.manifest.kind} again with --force."
                 )

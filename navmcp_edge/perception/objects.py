@@ -71,8 +71,11 @@ class _Track:
         return max(0.3, 0.55 * max(self.width_m, width_m)) + 0.05 * range_m + drift_m
 
     def judge(self, sighting: Sighting) -> None:
-        """A later crop from the same viewpoint replaces the earlier, so that standing still adds no votes."""
-        self.judged = [*(other for other in self.judged if distinct_viewpoints(sighting, other)), sighting]
+        """A later crop from the same viewpoint replaces the earlier, so that standing still adds no votes. But
+        part of a thing does not replace the whole."""
+        elsewhere = [other for other in self.judged if distinct_viewpoints(sighting, other)]
+        if not sighting.cut_off or all(other.cut_off for other in self.judged if other not in elsewhere):
+            self.judged = [*elsewhere, sighting]
 
 
 def _weight(sighting: Sighting) -> float:

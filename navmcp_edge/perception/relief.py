@@ -10,8 +10,8 @@ from navmcp_edge.core.records import Sighting
 from navmcp_edge.core.scan import NOISE_PER_M2
 from navmcp_edge.perception.sightings import Cloud
 
-Relief = Literal["solid", "flat", "too_far"]
-"""`too_far`: it looks flat, but from there so might a solid thing of its size."""
+Relief = Literal["solid", "flat", "unclear"]
+"""`unclear`: it looks flat, but so might a solid thing from that far, or one of which only an end is in the picture."""
 
 _LEAST_POINTS = 20
 _ON_PLANE_SHARE = 0.97
@@ -21,6 +21,8 @@ _THINNEST_SHARE = 0.25
 """Of its shorter side: a solid thing stands out at least this far."""
 _MOST_LEAN = 0.35
 """The upward part of a wall's normal."""
+_END_SHARE = 0.3
+"""Of the picture's width. A narrower box at its side may hold just one face of a thing."""
 
 
 def relief(sighting: Sighting, cloud: Cloud) -> Relief:
@@ -35,4 +37,6 @@ def relief(sighting: Sighting, cloud: Cloud) -> Relief:
     on_plane = (off_m[inside] < noise_m).mean() >= _ON_PLANE_SHARE
     if abs(normal[2]) > _MOST_LEAN or not on_plane or (off_m[margin] < noise_m + _FRAME_M).mean() < _MARGIN_SHARE:
         return "solid"
-    return "flat" if noise_m < _THINNEST_SHARE * min(sighting.width_m, sighting.height_m) else "too_far"
+    if sighting.cut_off and sighting.box[2] - sighting.box[0] < _END_SHARE:
+        return "unclear"
+    return "flat" if noise_m < _THINNEST_SHARE * min(sighting.width_m, sighting.height_m) else "unclear"

@@ -11,6 +11,7 @@ from typing import cast
 import cv2
 import numpy as np
 from numpy.typing import NDArray
+from skimage.measure import blur_effect
 
 from navmcp_edge.core.geometry import Floats
 from navmcp_edge.core.profile import RobotProfile
@@ -21,6 +22,10 @@ RECENT_S = 0.4
 """Six frames. An older one is not offered at all."""
 VIEW_WAIT_S = 0.15
 """For the next frame and the body's report after it. Depth waits behind this, so it is short."""
+TURNING_RADPS = 0.2
+BLURRED = 0.72
+"""Of scikit-image's measure, across the picture. Views of scanned rooms exceed it when smeared by 2% of it."""
+_JUDGED_SIZE = (320, 180)
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +46,8 @@ class Exposure:
     rgb: Image | None
     """None if no new picture came with this depth."""
     calibration: Calibration
+    age_s: float | None = None
+    """From the middle of the exposure to its arrival, if the device tells."""
 
 
 class PosedCamera:
@@ -71,6 +78,8 @@ class PosedCamera:
         exposure, depth = found[0], self._frame(*found)
         self._view_t = exposure.t
         rgb, lens = cast(Image, exposure.rgb), exposure.calibration.colour
+        if _is_blurred(rgb, found[1]):
+            return None
         if not still:
             size = self._profile.camera.colour_size
             rgb, lens = cast(Image, cv2.resize(rgb, size, interpolation=cv2.INTER_AREA)), resized(lens, size)
@@ -92,4 +101,12 @@ class PosedCamera:
 
     def _taken_t(self, exposure: Exposure) -> float:
         """At a full turning speed, the pose on arrival would be out by 3.5 degrees."""
-        return exposure.t - self._profile.camera.delay_s
+        return exposure.t - (self._profile.camera.delay_s if exposure.age_s is None else exposure.age_s)
+
+
+def _is_blurred(rgb: Image, state: RobotState) -> bool:
+    """A bare wall seems blurred too, so only a picture taken in a turn is judged. Auto-exposure hides its time."""
+    if abs(state.velocity.wz) < TURNING_RADPS:
+        return False
+    grey = cv2.cvtColor(cv2.resize(rgb, _JUDGED_SIZE, interpolation=cv2.INTER_AREA), cv2.COLOR_RGB2GRAY)
+    return bool(blur_effect(grey, h_size=7, reduce_func=None)[1] > BLURRED)

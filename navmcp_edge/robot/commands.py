@@ -9,6 +9,7 @@ from collections.abc import Callable
 
 from navmcp_edge.core.geometry import STILL, Twist
 from navmcp_edge.core.profile import RobotProfile
+from navmcp_edge.robot.pose_mode import PoseMode
 from navmcp_edge.robot.sport import NO_REPLY, NOT_SENT, SportLink
 
 log = logging.getLogger(__name__)
@@ -37,13 +38,20 @@ class Commands:
     The zero Move also follows any Move that was already on its way, which StopMove alone might overtake.
     """
 
-    def __init__(self, link: SportLink, profile: RobotProfile, clock: Callable[[], float]) -> None:
+    def __init__(
+        self,
+        link: SportLink,
+        profile: RobotProfile,
+        clock: Callable[[], float],
+        pose_mode: PoseMode,
+        tell_watchdog: Callable[[bool], None],
+    ) -> None:
         self._link, self._profile, self._clock = link, profile, clock
+        self._pose_mode, self._tell_watchdog = pose_mode, tell_watchdog
         self._changed = threading.Condition()
-        self._permitted = self._closing = False
+        self._permitted = self._closing = self._let_go = False
         self._next: Twist | float | None = None
         """A velocity, or a pitch."""
-        self._tilted = False
         self._stop_due, self._tries = False, 0
         self._sent, self._sent_t = STILL, -math.inf
         self._in_flight = False
@@ -60,7 +68,7 @@ class Commands:
 
     def permit(self) -> None:
         with self._changed:
-            self._permitted = not self._closing
+            self._permitted, self._let_go = not self._closing, False
 
     def move(self, velocity: Twist) -> None:
         """Replaces any that has not gone yet. Ignored unless permitted."""
@@ -75,7 +83,7 @@ class Commands:
                 self._changed.notify_all()
 
     def tilt(self, pitch_rad: float) -> None:
-        """Ignored unless permitted and at rest. Any Move, the zero of a stop included, levels the body."""
+        """Ignored unless permitted and at rest. A pitch of zero, a Move or a stop ends pose mode, level."""
         if not abs(pitch_rad) <= self._profile.max_tilt_rad:
             self.stop()
             raise ValueError(f"The body was sent a pitch of {pitch_rad} rad, which is beyond its profile's limit.")
@@ -93,8 +101,8 @@ class Commands:
     def let_go(self) -> None:
         """A person has the robot. Cancel any velocity or tilt of ours with one StopMove, and send nothing more."""
         with self._changed:
-            self._permitted, self._next, self._tries = False, None, 0
-            self._stop_due = self._sent != STILL or self._tilted
+            self._permitted, self._next, self._tries, self._let_go = False, None, 0, True
+            self._stop_due = self._sent != STILL or self._pose_mode.ours
             if self._stop_due:
                 self._changed.notify_all()
 
@@ -115,23 +123,38 @@ class Commands:
                 command, self._next = self._next, None
                 if command is None:
                     return
-                if isinstance(command, Twist) and self._tilted:
-                    command, self._next = 0.0, command
+                if isinstance(command, Twist) and self._pose_mode.ours:
+                    # A velocity would be stale by the time that the body could obey it.
+                    self._next = STILL if command == STILL else None
+                    command = 0.0
                 if isinstance(command, Twist):
                     self._sent, self._sent_t = command, self._clock()
-                else:
-                    self._tilted = command != 0
                 self._in_flight = True
             try:
                 if isinstance(command, Twist):
-                    self._link.move(command)
+                    self._move(command)
                 else:
-                    self._link.tilt(command)
+                    self._tilt(command)
             except Exception:  # This thread must outlive it: the next thing to send may be the stop.
                 log.exception("The SDK failed to send a command.")
             with self._changed:
                 self._in_flight = False
                 self._changed.notify_all()
+
+    def _move(self, velocity: Twist) -> None:
+        if velocity != STILL:
+            self._tell_watchdog(True)
+        self._link.move(velocity)
+        if velocity == STILL:
+            self._tell_watchdog(False)
+
+    def _tilt(self, pitch_rad: float) -> None:
+        if pitch_rad and not self._pose_mode.ours:
+            self._pose_mode.enter()  # The pitch is stale by then, and the next tick brings another.
+        elif self._pose_mode.ours:
+            self._link.tilt(pitch_rad)
+            if not pitch_rad:
+                self._pose_mode.leave(lambda: not self._let_go)
 
     def _send_stops(self) -> None:
         while True:
@@ -141,7 +164,8 @@ class Commands:
                     return
                 if not self._permitted:  # No zero Move will follow, so this must not overtake the last one.
                     self._changed.wait_for(lambda: not self._in_flight, 0.02)
-                    self._sent, self._tilted = STILL, False
+                    self._sent, self._pose_mode.ours = STILL, False
+                    self._tell_watchdog(False)
                 self._stop_due, self._tries = False, self._tries - 1
             if not self._stopped():
                 with self._changed:

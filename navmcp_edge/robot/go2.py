@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 from navmcp_edge.core.errors import NavmcpError
 from navmcp_edge.core.events import Event
@@ -16,9 +17,11 @@ from navmcp_edge.core.settings.hardware import Go2Settings
 from navmcp_edge.robot.commands import Commands
 from navmcp_edge.robot.health import Health
 from navmcp_edge.robot.odometry import Odometry
+from navmcp_edge.robot.pose_mode import PoseMode
 from navmcp_edge.robot.remote import Remote
 from navmcp_edge.robot.reports import Handset, Motion, Posture, Vitals
 from navmcp_edge.robot.sport import NO_REPLY, OK, UNSUPPORTED, Request, SportLink
+from navmcp_edge.robot.watchdog import Watchdog
 
 FRESH_S = 0.5
 """Ten reports."""
@@ -38,6 +41,7 @@ _REFUSALS: dict[Event, str] = {
     "remote_takeover": "The remote is in use. Let go of its sticks and keys, then arm again.",
     "state_lost": NO_SERVICE,
     "fall": "The robot has fallen. Set it upright, by hand or with the remote, then arm again.",
+    "stuck_in_pose": "The robot will not leave pose mode. Press Start on the remote, or restart it, then arm again.",
     "overheating": "A motor is too hot. Lay the robot down to cool, then arm again.",
     "battery_critical": "The battery is nearly empty. Change or charge it, then arm again.",
 }
@@ -47,13 +51,23 @@ class Go2:
     """`state`, `move`, `tilt` and `stop` touch only memory. It sends no motion until `prepare` has succeeded."""
 
     def __init__(
-        self, link: SportLink, profile: RobotProfile, settings: Go2Settings, clock: Callable[[], float]
+        self,
+        link: SportLink,
+        profile: RobotProfile,
+        settings: Go2Settings,
+        clock: Callable[[], float],
+        watchdog: Watchdog | None = None,
     ) -> None:
-        self._link, self._clock = link, clock
+        self._link, self._clock, self._watchdog = link, clock, watchdog
         self._lock = threading.RLock()
         self._preparing = threading.Lock()
-        self._remote, self._health, self._odometry = Remote(), Health(settings), Odometry(settings.state_lost_s)
-        self._commands = Commands(link, profile, clock)
+        self._remote, self._health, self._odometry = (
+            Remote(),
+            Health(settings, profile),
+            Odometry(settings.state_lost_s),
+        )
+        self._pose_mode = PoseMode(link, self._posture)
+        self._commands = Commands(link, profile, clock, self._pose_mode, watchdog.tell if watchdog else lambda _: None)
         self._stops = 0
 
     def state(self) -> RobotState | None:
@@ -61,7 +75,13 @@ class Go2:
             state, vitals = self._odometry.newest, self._health.vitals
             if state is None:
                 return None
-            return replace(state, battery_percent=vitals.battery_percent if vitals else None, events=self._events())
+            return replace(
+                state,
+                battery_percent=vitals.battery_percent if vitals else None,
+                events=self._events(),
+                watched=self._watchdog is not None and self._watchdog.alive(),
+                posing=self._pose_mode.ours and self._posture() != "ready",
+            )
 
     def state_at(self, t: float) -> RobotState | None:
         with self._lock:
@@ -94,6 +114,7 @@ class Go2:
             stops = self._stops
             self._remote.hand_back()
             self._health.forgive()
+            self._pose_mode.stuck = False
 
         def unless_stopped() -> None:
             if self._stops != stops:
@@ -112,13 +133,28 @@ class Go2:
                 raise NavmcpError(also_needed())
             if not _until(lambda: self._posture() != "busy", RISING_S, unless_unfit):
                 raise NavmcpError("The robot is in a trick or a special gait. Stand it normally, then arm again.")
+            _until(lambda: not self._pose_mode.ours, RISING_S, unless_unfit)
+            if self._posture() == "posing":
+                self._pose_mode.leave(lambda: self._stops == stops and not self._remote.taken_over)
             if rise := _RISE.get(self._posture()):
-                self._change(rise, lambda: self._posture() in ("standing", "ready"), unless_unfit)
+                self._change((rise, "RecoveryStand"), lambda: self._posture() in ("standing", "ready"), unless_unfit)
             # Even if it seems ready: after standing up, it ignores velocities until it gets this.
-            self._change("BalanceStand", lambda: "not_standing" not in self._events(), unless_unfit)
+            self._change(("BalanceStand",), lambda: "not_standing" not in self._events(), unless_unfit)
             with self._lock:
                 unless_unfit()
                 self._commands.permit()
+
+    def lie_down(self) -> None:
+        """Only a body that stands upright, and that no person has taken."""
+
+        def unless_taken() -> None:
+            if self._remote.taken_over or "fall" in self._events():
+                raise NavmcpError("The robot was not laid down: it has fallen, or a person has the remote.")
+
+        with self._preparing:
+            unless_taken()
+            self._commands.let_go()
+            self._change(("StandDown",), lambda: self._posture() == "lying", unless_taken)
 
     def close(self) -> None:
         with self._lock:
@@ -148,7 +184,9 @@ class Go2:
     def _events(self) -> frozenset[Event]:
         with self._lock:
             now = self._clock()
-            events = self._health.events(now)
+            events = self._health.events(now, posed=self._pose_mode.ours)
+            if self._pose_mode.stuck:
+                events.add("stuck_in_pose")
             if self._remote.taken_over:
                 events.add("remote_takeover")
             if self._remote.asks_to_arm(now):
@@ -159,7 +197,7 @@ class Go2:
         return motion.posture if (motion := self._health.motion) else "busy"
 
     def _check(self, go_on: Callable[[], None]) -> RobotState:
-        version = None
+        version: str | None = None
 
         def answers() -> bool:
             nonlocal version
@@ -168,30 +206,31 @@ class Go2:
 
         if not _until(answers, ANSWER_S, go_on):
             raise NavmcpError(NO_SERVICE)
-        if str(version).partition(".")[0] != API_MAJOR:
+        if version and version.partition(".")[0] != API_MAJOR:
             raise NavmcpError(
                 f"The robot's sport API is version {version!r}, not {API_MAJOR}.x. Use a navmcp-edge made for it."
             )
         fresh = _until(lambda: self._health.age_s(self._clock()) <= FRESH_S, ANSWER_S, go_on)
         if not fresh or (state := self.state()) is None:
-            raise NavmcpError("The robot answers but reports no state. Turn its motion service on in Unitree's app.")
+            raise NavmcpError(NO_SERVICE)
         return state
 
-    def _change(self, request: Request, done: Callable[[], bool], go_on: Callable[[], None]) -> None:
-        go_on()
-        code = self._link.request(request)
-        if code == UNSUPPORTED:
-            raise NavmcpError(f"This firmware lacks {request}. Stand the robot with the remote, then arm again.")
-        if code not in (OK, NO_REPLY):
-            raise NavmcpError(f"{request} failed with code {code}. Stand the robot with the remote, then arm again.")
-        asked_t = self._clock()
+    def _change(self, requests: tuple[Request, ...], done: Callable[[], bool], go_on: Callable[[], None]) -> None:
+        """A later request is tried only if the one before was accepted and did nothing, as `StandUp` has been."""
+        for request in requests:
+            go_on()
+            code = self._link.request(request)
+            if code == UNSUPPORTED:
+                raise NavmcpError(f"This firmware lacks {request}. Use the remote instead, then arm again.")
+            if code not in (OK, NO_REPLY):
+                raise NavmcpError(f"{request} failed with code {code}. Use the remote instead, then arm again.")
+            if _until(partial(self._confirmed, self._clock(), done), RISING_S, go_on):
+                return
+        raise NavmcpError(f"The robot did not obey {' or '.join(requests)}. Check that it is on the floor.")
 
-        def confirmed() -> bool:
-            state = self.state()
-            return state is not None and state.t > asked_t and done()
-
-        if not _until(confirmed, RISING_S, go_on):
-            raise NavmcpError(f"The robot did not obey {request}. Stand it on the floor, then arm again.")
+    def _confirmed(self, asked_t: float, done: Callable[[], bool]) -> bool:
+        state = self.state()
+        return state is not None and state.t > asked_t and done()
 
 
 def _until(done: Callable[[], bool], wait_s: float, go_on: Callable[[], None]) -> bool:

@@ -6,6 +6,7 @@ import math
 
 from navmcp_edge.core.events import Event
 from navmcp_edge.core.geometry import Pose, Twist, wrap
+from navmcp_edge.core.profile import RobotProfile
 from navmcp_edge.core.settings.hardware import Go2Settings
 from navmcp_edge.robot.reports import Motion, Vitals
 
@@ -16,9 +17,8 @@ FALLEN_RAD = 0.8
 COOLED_C = 10.0
 RECHARGED_PERCENT = 5.0
 """The reading sags under load and recovers at rest, which must not clear the event."""
-STEPPING_MPS, STEPPING_RADPS = 0.15, 0.3
-"""A slower command may be too small to make it step."""
 STALLED_S = 3.0
+"""Of commands that should take effect: fast enough, and not counting the shortest pulse at the start of each."""
 PROGRESS_M, PROGRESS_RAD = 0.05, 0.1
 LIFTED_SHARE, LIFTED_S = 0.4, 0.5
 """Standing with less than this share of the usual load on its feet, for this long, it is in someone's arms."""
@@ -28,8 +28,9 @@ _LONGEST_STEP_S = 0.25
 
 
 class Health:
-    def __init__(self, settings: Go2Settings) -> None:
-        self._settings = settings
+    def __init__(self, settings: Go2Settings, profile: RobotProfile) -> None:
+        self._settings, self._profile = settings, profile
+        self._pulse_s = 0.0
         self.motion: Motion | None = None
         self.vitals: Vitals | None = None
         self._motion_t = self._vitals_t = -math.inf
@@ -64,11 +65,13 @@ class Health:
         """Of the older of the two kinds of report."""
         return now - min(self._motion_t, self._vitals_t)
 
-    def events(self, now: float) -> set[Event]:
+    def events(self, now: float, *, posed: bool) -> set[Event]:
+        """`posed` says that we have asked for pose mode, into and out of which the body passes through others."""
         events = set(self._held)
         if self.age_s(now) > self._settings.state_lost_s:
             events.add("state_lost")
-        if self.motion and (self.motion.posture != "ready" or self._light_s >= LIFTED_S):
+        standing = ("ready", "posing", "standing", "busy") if posed else ("ready",)
+        if self.motion and (self.motion.posture not in standing or self._light_s >= LIFTED_S):
             events.add("not_standing")
         return events
 
@@ -86,23 +89,26 @@ class Health:
             self._held.discard(event)
 
     def _watch_progress(self, pose: Pose, command: Twist, elapsed_s: float) -> None:
-        step = self._stalled_at.relative(pose)
+        step, profile = self._stalled_at.relative(pose), self._profile
+        walks, turns = command.speed >= profile.least_speed_mps, abs(command.wz) >= profile.least_turn_radps
+        self._pulse_s = self._pulse_s + elapsed_s if (walks and command.speed) or (turns and command.wz) else 0.0
         if math.hypot(step.x, step.y) > PROGRESS_M or abs(step.yaw) > PROGRESS_RAD:
             self._stalled_s, self._stalled_at = 0.0, pose
-        elif command.speed >= STEPPING_MPS or abs(command.wz) >= STEPPING_RADPS:
+        elif self._pulse_s > profile.shortest_pulse_s:
             self._stalled_s += elapsed_s
         if self._stalled_s >= STALLED_S:
             self._held.add("not_moving")
 
     def _watch_load(self, motion: Motion, elapsed_s: float) -> None:
         """Relative to what it has seen, so feet that always report zero never seem lifted."""
-        if motion.posture not in ("ready", "standing"):
+        load = motion.foot_load or (self.vitals.foot_load if self.vitals else 0.0)
+        if motion.posture not in ("ready", "posing", "standing"):
             self._usual_load = self._light_s = 0.0
-        elif motion.foot_load < LIFTED_SHARE * self._usual_load:
+        elif load < LIFTED_SHARE * self._usual_load:
             self._light_s += elapsed_s
         else:
             self._light_s = 0.0
-            self._usual_load = max(0.0, self._usual_load + 0.05 * (motion.foot_load - self._usual_load))
+            self._usual_load = max(0.0, self._usual_load + 0.05 * (load - self._usual_load))
 
     def _handled(self, motion: Motion) -> bool:
         if motion.posture != "lying" or _tipped(motion):

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from navmcp_edge.core.geometry import Floats, Mask, Pose
-from navmcp_edge.core.sensing import DepthFrame
+from navmcp_edge.core.sensing import DepthFrame, RobotState
 
 RANGE_M = 3.0
 """Further off, noise is larger than what is being measured."""
@@ -30,6 +30,14 @@ class Mount:
     tilt_down_deg: float
     roll_deg: float
     """Positive when the camera's right side is lower."""
+
+    def on_level_body(self, state: RobotState, forward_m: float) -> Mount:
+        """The body's own lean is no part of the mount."""
+        return Mount(
+            self.height_m + forward_m * math.sin(state.pitch_rad),
+            self.tilt_down_deg - math.degrees(state.pitch_rad),
+            self.roll_deg - math.degrees(state.roll_rad),
+        )
 
 
 def measure_mount(frame: DepthFrame) -> Mount | None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 import math
 import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
@@ -23,6 +24,10 @@ POLL_S = 0.005
 SILENT_S = 3.0
 """With no frame for this long, the stream is closed and the camera looked for again."""
 RETRY_S = 1.0
+RESET_S = 10.0
+"""Between resets. A camera takes a few seconds to come back from one."""
+OLDEST_S = 0.3
+"""A stamp that makes a frame older than this is wrong: the library's fit of the two clocks has jumped by decades."""
 CLOSE_S = 2.0
 """Stopping a stream can hang for good."""
 _KEPT = 3
@@ -55,7 +60,7 @@ class RealSense:
         self._rs = pyrealsense2
         self._settings, self._colour_size, self._clock, self._at_rest = settings, colour_size, clock, at_rest
         self._exposures: tuple[Exposure, ...] = ()
-        self._trouble = NO_FRAMES
+        self._trouble, self._reset_t = NO_FRAMES, -math.inf
         self._closing = threading.Event()
         self._thread = threading.Thread(target=self._run, name="realsense", daemon=True)
         self._thread.start()
@@ -112,10 +117,32 @@ class RealSense:
         streams = pipeline.start(config)
         try:
             self._trouble = NO_FRAMES
-            self._stream(pipeline, self._calibration(streams))
+            self._hold_frame_rate(streams.get_device())
+            wedged = not self._stream(pipeline, self._calibration(streams))
         finally:
             with suppress(RuntimeError):
                 pipeline.stop()
+        # After a kill or a power cut, a camera can start and then send nothing.
+        if wedged and not self._closing.is_set() and self._clock() - self._reset_t > RESET_S:
+            self._reset_t = self._clock()
+            log.info("Resetting the RealSense camera, which sent no frames.")
+            streams.get_device().hardware_reset()
+
+    def _hold_frame_rate(self, device: Any) -> None:
+        """Otherwise dim light lengthens the colour exposure past a frame, which slows both streams and blurs."""
+        for sensor in device.query_sensors():
+            if sensor.supports(self._rs.option.auto_exposure_priority):
+                sensor.set_option(self._rs.option.auto_exposure_priority, 0)
+
+    def _age_s(self, frame: Any) -> float | None:
+        """Its stamp is of when sending began. The metadata, where the kernel passes it on, leads back from there."""
+        if frame.get_frame_timestamp_domain() != self._rs.timestamp_domain.global_time:
+            return None
+        age_s: float = time.time() - frame.get_timestamp() / 1e3
+        sent, exposed = self._rs.frame_metadata_value.frame_timestamp, self._rs.frame_metadata_value.sensor_timestamp
+        if frame.supports_frame_metadata(sent) and frame.supports_frame_metadata(exposed):
+            age_s += (frame.get_frame_metadata(sent) - frame.get_frame_metadata(exposed)) / 1e6
+        return age_s if 0 <= age_s <= OLDEST_S else None
 
     def _choose_device(self, context: Any, config: Any) -> None:
         """Before any start, which with no camera would freeze every thread for 15 s."""
@@ -136,7 +163,8 @@ class RealSense:
         step_m = streams.get_device().first_depth_sensor().get_depth_scale()
         return Calibration(_lens(depth), _lens(colour), colour_to_depth, step_m)
 
-    def _stream(self, pipeline: Any, calibration: Calibration) -> None:
+    def _stream(self, pipeline: Any, calibration: Calibration) -> bool:
+        """Until the frames stop. Gives whether there were any."""
         began_t, last_t, depth_number, colour_number = self._clock(), -math.inf, None, None
         while not self._closing.wait(POLL_S):
             frames, now = pipeline.poll_for_frames(), self._clock()
@@ -144,16 +172,17 @@ class RealSense:
             # When one stream stalls, the library goes on pairing its last frame with the other's new ones.
             if not depth or depth.get_frame_number() == depth_number:
                 if now - max(began_t, last_t) > SILENT_S:
-                    return
+                    break
                 continue
             # The first frame after a silence may have been taken before it.
             if now - last_t <= RECENT_S:
                 # Copied, since the library stops delivering when its own buffers are kept.
                 rgb = np.array(colour.get_data()) if colour and colour.get_frame_number() != colour_number else None
-                exposure = Exposure(now, np.array(depth.get_data()), rgb, calibration)
+                exposure = Exposure(now, np.array(depth.get_data()), rgb, calibration, self._age_s(depth))
                 self._exposures = (*self._exposures[1 - _KEPT :], exposure)
             last_t, depth_number = now, depth.get_frame_number()
             colour_number = colour.get_frame_number() if colour else colour_number
+        return depth_number is not None
 
 
 def _lens(stream: Any) -> Intrinsics:

@@ -9,24 +9,26 @@ from typing import Any, Literal
 
 from navmcp_edge.core.geometry import Pose, Twist, wrap
 
-Posture = Literal["ready", "standing", "lying", "sitting", "busy"]
-"""Only `ready` obeys a velocity. `standing` is locked, posing or in a gait too wild for the guard."""
+Posture = Literal["ready", "posing", "standing", "lying", "sitting", "busy"]
+"""Only `ready` obeys a velocity. `standing` is locked, or in a gait too wild for the guard."""
 
 _BY_STATE: dict[int, Posture] = {
     **dict.fromkeys((100, 1013, 1015, 1017, 2007, 2010), "ready"),
-    **dict.fromkeys((1002, 1016, 1091, 2008, 2009), "standing"),
+    **dict.fromkeys((1002, 1016, 2008, 2009), "standing"),
     **dict.fromkeys((1001, 1004, 2006), "lying"),
     1007: "sitting",
+    1091: "posing",
 }
 """From firmware 1.1.6 on, the field `error_code` holds one of these, from 100 up."""
 _BY_MODE: dict[int, Posture] = {
-    **dict.fromkeys((1, 3), "ready"),
-    **dict.fromkeys((2, 6), "standing"),
+    **dict.fromkeys((0, 1, 3), "ready"),
+    2: "posing",
+    6: "standing",
     **dict.fromkeys((5, 7), "lying"),
     10: "sitting",
 }
 """Earlier firmware uses the field `mode`."""
-_FIRST_STATE, _IDLE_MODE = 100, 0
+_FIRST_STATE = 100
 _STANDING_M = 0.2
 """Between the body's height lying, under 0.1 m, and standing, 0.32 m."""
 _LEG_MOTORS = 12
@@ -59,6 +61,8 @@ class Vitals:
     battery_percent: float
     hottest_motor_c: float
     handset: Handset
+    foot_load: float = 0.0
+    """As in `Motion`, where MCF firmware gives zero."""
 
 
 def read_motion(sample: Any) -> Motion | None:
@@ -74,11 +78,12 @@ def read_motion(sample: Any) -> Motion | None:
 
 
 def _posture(sample: Any) -> Posture:
+    """The state 100 has been seen lying down, so standing must also show in the body's height."""
     if sample.error_code >= _FIRST_STATE:
-        return _BY_STATE.get(sample.error_code, "busy")
-    if sample.mode == _IDLE_MODE:
-        return "ready" if sample.body_height > _STANDING_M else "lying"
-    return _BY_MODE.get(sample.mode, "busy")
+        posture = _BY_STATE.get(sample.error_code, "busy")
+    else:
+        posture = _BY_MODE.get(sample.mode, "busy")
+    return "lying" if posture in ("ready", "standing") and sample.body_height < _STANDING_M else posture
 
 
 def read_vitals(sample: Any) -> Vitals | None:
@@ -87,7 +92,7 @@ def read_vitals(sample: Any) -> Vitals | None:
         return None
     keys, *sticks = _REMOTE_BYTES.unpack_from(bytes(sample.wireless_remote))
     hottest_c = max(motor.temperature for motor in sample.motor_state[:_LEG_MOTORS])
-    return Vitals(float(sample.bms_state.soc), float(hottest_c), Handset(keys, tuple(sticks)))
+    return Vitals(float(sample.bms_state.soc), float(hottest_c), Handset(keys, tuple(sticks)), sum(sample.foot_force))
 
 
 def read_handset(sample: Any) -> Handset:

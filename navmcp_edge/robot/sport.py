@@ -17,8 +17,18 @@ from navmcp_edge.robot.reports import Handset, Motion, Vitals, read_handset, rea
 
 log = logging.getLogger(__name__)
 
-Request = Literal["BalanceStand", "StopMove", "StandUp", "RiseSit"]
-ALLOWED = {"BalanceStand": 1002, "StopMove": 1003, "StandUp": 1004, "Euler": 1007, "Move": 1008, "RiseSit": 1010}
+Request = Literal["BalanceStand", "StopMove", "StandUp", "StandDown", "RecoveryStand", "RiseSit"]
+ALLOWED = {
+    "BalanceStand": 1002,
+    "StopMove": 1003,
+    "StandUp": 1004,
+    "StandDown": 1005,
+    "RecoveryStand": 1006,
+    "Euler": 1007,
+    "Move": 1008,
+    "RiseSit": 1010,
+    "Pose": 1028,
+}
 """The only calls registered with the SDK, which refuses any other before it is sent."""
 
 OK, NOT_SENT, NO_REPLY, UNSUPPORTED = 0, 3102, 3104, 3203
@@ -49,6 +59,8 @@ class SportLink(Protocol):
     def move(self, velocity: Twist) -> None: ...
 
     def tilt(self, pitch_rad: float) -> None: ...
+
+    def pose(self, on: bool) -> None: ...
 
     def request(self, name: Request) -> int: ...
 
@@ -88,15 +100,18 @@ class Sport:
         """Waits for the reply no longer than a Move would for the service. The body's reports show the outcome."""
         self._mover.Euler(0.0, pitch_rad, 0.0)
 
+    def pose(self, on: bool) -> None:
+        self._asker.Pose(on)
+
     def request(self, name: Request) -> int:
         if name not in ALLOWED:
             raise ValueError(f"{name} is not among the calls allowed: {', '.join(ALLOWED)}.")
         return int(getattr(self._asker, name)())
 
     def version(self) -> str | None:
-        """The service's API version, or None if it does not answer."""
-        version: str | None = self._asker.GetServerApiVersion()[1]
-        return version
+        """None if there is no service. Empty if there is one that does not say, as MCF firmware may not."""
+        code, version = self._asker.GetServerApiVersion()
+        return None if code == NOT_SENT else str(version or "")
 
     def close(self) -> None:
         while self._subscribers:

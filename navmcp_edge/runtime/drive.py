@@ -28,8 +28,9 @@ TIMING_S = 5.0
 """How far back the times of ticks and scans are kept."""
 LAST_STOP_S = 0.5
 """How long the stop on exit waits for the body's lane before it goes round it."""
-TILT_WAIT_S = 3.0
-"""To come to rest from full speed, lean all the way and steady, twice over."""
+TILT_WAIT_S = 5.0
+"""To come to rest from full speed, change mode, lean all the way and steady, twice over."""
+NO_TILT = "The body ignored the command to tilt, so pictures are taken level."
 _STILL_REPEATS = 5
 """A zero velocity is sent this often, in case one is lost. After that a resting robot is left alone."""
 _MOVED_M, _MOVED_RAD = 0.02, 0.02
@@ -55,6 +56,11 @@ class Drive:
         return self._controller.disarmed is None
 
     @property
+    def disarmed(self) -> str | None:
+        """Why it is not armed, if it is not."""
+        return self._controller.disarmed
+
+    @property
     def epoch(self) -> str | None:
         """The odometry frame, or None before the body's first report."""
         state = self._listen().state
@@ -70,9 +76,14 @@ class Drive:
         return self._controller.held_s
 
     @property
+    def tilt_sign(self) -> int:
+        """As far as is known. Zero once the body has ignored a command to tilt."""
+        return self._controller.lean.sign * self._controller.lean.able
+
+    @property
     def warnings(self) -> tuple[str, ...]:
         """What a person should put right, though the robot can go on."""
-        return (warning,) if (warning := self._controller.mount.warning) else ()
+        return tuple(filter(None, (self._controller.mount.warning, None if self._controller.lean.able else NO_TILT)))
 
     def arm(self) -> None:
         """Allow motion, on a person's word that the floor right around the robot is clear."""
@@ -164,7 +175,7 @@ class Drive:
             repeats = _STILL_REPEATS if command != STILL else repeats - 1
             pitch_rad, tilt = self._controller.lean.command_rad, self._robot.tilt
             if self.armed and tilt and pitch_rad is not None:
-                self._mailbox = partial(tilt, pitch_rad)
+                self._mailbox = partial(tilt, pitch_rad * self._controller.lean.sign)
                 self._posted.set()
             elif self.armed and repeats >= 0:
                 self._mailbox = partial(self._robot.body.move, command)

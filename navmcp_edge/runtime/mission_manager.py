@@ -28,6 +28,7 @@ _log = logging.getLogger(__name__)
 KEPT_JOBS = 16
 """Older results are only in the ledger."""
 SHUTDOWN = "shutdown"
+RESTING = "resting"
 LINES_LOST = "keep_out_lines_lost"
 
 
@@ -44,7 +45,7 @@ class MissionManager:
         self.on_result: Callable[[Json], None] = lambda _: None
         self.stops = 0
         """Counts stops and cancellations, so that work begun before one can tell."""
-        self._armed = self._by_arm = self._beginning = self.closed = False
+        self._armed = self._by_arm = self._stood = self._arming = self._beginning = self.closed = False
         self._lock: str | None = None
         self._why = "not_armed_yet"
         self._remote_arming: asyncio.Task[None] | None = None
@@ -64,10 +65,19 @@ class MissionManager:
     def lock(self) -> str | None:
         """What happened that a question may not undo."""
         self.marks.expire()
-        if self._armed and not self.runtime.drive.armed:  # The runtime did it, so it was a fault.
-            situation = self.runtime.drive.situation()
-            self._armed, self._lock = False, situation.held if situation and situation.held else "fault"
+        if self._armed and (why := self.runtime.drive.disarmed) not in (None, RESTING):  # The runtime did it: a fault.
+            self._armed, self._lock = False, why
         return self._lock
+
+    @property
+    def resting(self) -> bool:
+        """Lying down between missions, and still armed: the next one stands it up."""
+        return self._armed and self.runtime.drive.disarmed == RESTING
+
+    @property
+    def may_rest(self) -> bool:
+        """It stands on our word, and nobody has told it to stop."""
+        return self._stood and not (self.lock or self.resting or self._arming)
 
     @property
     def disarmed(self) -> str | None:
@@ -130,7 +140,7 @@ class MissionManager:
         (question, destination), epoch = self.marks.read(question), self.marks.epoch
         self._beginning, runtime, steps = True, self.runtime, Steps()
         try:
-            if not self._armed:
+            if not self._armed or self.resting:
                 await self._arm()
             if question.named_places and epoch != runtime.drive.epoch:
                 raise Unavailable("The robot began a new map as it stood up, so its named places are gone.")
@@ -158,13 +168,17 @@ class MissionManager:
         if self.job and self.disarmed:  # Armed again while it closes, a stopped mission would walk back to its start.
             await asyncio.wait([self.job.result])
         if stops == self.stops:
-            await self.runtime.arm()
+            self._arming = True
+            try:
+                await self.runtime.arm()
+            finally:
+                self._arming = False
         await asyncio.sleep(2 * TICK_S)  # An event that still holds disarms it again within a tick.
         self.marks.expire()  # Lines lost while it stood up are news to whoever gave the word.
         if stops != self.stops or not drive.armed:
             events = [event for event in self.runtime.events if RESPONSES[event] == "stop"]
             raise Unavailable(f"The robot was not armed: {in_words(events[0] if events else self._why)}.")
-        self._armed, self._lock = True, None
+        self._armed, self._stood, self._lock = True, True, None
 
     def _lose_lines(self) -> None:
         _log.warning("The keep-out lines are lost with their map. Draw them again in the console.")

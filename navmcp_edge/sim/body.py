@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import cmath
 import math
 import random
 from collections import deque
@@ -12,6 +13,7 @@ from navmcp_edge.core.profile import RobotProfile
 from navmcp_edge.sim.collision import Collision
 from navmcp_edge.sim.contact import Ground
 from navmcp_edge.sim.people import Crowd
+from navmcp_edge.sim.traits import IDEAL, Traits
 
 STEP_S = 0.01
 RELEASE_M = 0.05
@@ -48,12 +50,13 @@ class Sway:
 class Odometer:
     """Adds up the body's steps, a little wrongly."""
 
-    def __init__(self, chance: random.Random, drift: float) -> None:
+    def __init__(self, chance: random.Random, drift: float, traits: Traits = IDEAL) -> None:
         self.pose = Pose()
         self._chance = chance
         direction = chance.uniform(0, math.tau)
-        self._gain = 1 + drift * DISTANCE_DRIFT * complex(math.cos(direction), math.sin(direction))
-        self._turn_gain = 1 + drift * chance.gauss(0, TURN_DRIFT)
+        self._gain = (1 + drift * DISTANCE_DRIFT * cmath.exp(1j * direction)) / traits.distance_scale
+        self._turn_gain = (1 + drift * chance.gauss(0, TURN_DRIFT)) / traits.heading_scale
+        self._traits = traits
         self._wander = drift * HEADING_DRIFT_RAD_PER_ROOT_M
 
     def add(self, step: Pose) -> None:
@@ -62,11 +65,21 @@ class Odometer:
         moved *= self._gain
         self.pose = self.pose.compose(Pose(moved.real, moved.imag, turned))
 
+    def rest(self, seconds: float) -> None:
+        if self._traits.creep_radps:
+            self.pose = self.pose.compose(Pose(yaw=self._traits.creep_radps * seconds))
+
+    def reading(self, velocity: Twist) -> Twist:
+        distance, heading = self._traits.distance_scale, self._traits.heading_scale
+        return Twist(velocity.vx / distance, velocity.vy / distance, velocity.wz / heading)
+
 
 class Walker:
     """Times are seconds since it was made."""
 
-    def __init__(self, ground: Ground, profile: RobotProfile, start: Pose, seed: int, drift: float) -> None:
+    def __init__(
+        self, ground: Ground, profile: RobotProfile, start: Pose, seed: int, drift: float, traits: Traits = IDEAL
+    ) -> None:
         self.steps = 0
         self.pose = start
         self.velocity = STILL
@@ -76,26 +89,31 @@ class Walker:
         self.footing = ground.place(start, FEEL_M)
         self.sway = self.sensed_sway = self._ride = self._floor_sway()
         self._ground = ground
-        self._profile = profile
+        self._profile, self._traits = profile, traits
+        self.hold_s = profile.command_hold_s
         self._chance = random.Random(seed)
-        self.odometer = Odometer(self._chance, drift)
+        self.odometer = Odometer(self._chance, drift, traits)
         self._imu_bias = self._chance.gauss(0, IMU_ERROR_RAD), self._chance.gauss(0, IMU_ERROR_RAD)
         self._in_transit: deque[tuple[float, Twist]] = deque()
         self._tilts_in_transit: deque[tuple[float, float]] = deque()
         self._tilt_rad = self._wanted_tilt_rad = 0.0
         self._command = STILL
-        self._expires_s = 0.0
+        self._arrived_s = self._asked_s = 0.0
         self._since_contact_m = math.inf
 
     @property
     def collisions(self) -> int:
         return len(self.contacts)
 
+    @property
+    def posing(self) -> bool:
+        return bool(self._tilt_rad or self._wanted_tilt_rad)
+
     def command(self, t: float, velocity: Twist) -> None:
-        self._in_transit.append((t + self._profile.command_delay_s, velocity))
+        self._in_transit.append((t + self._profile.command_delay_s, self._traits.delivered(velocity)))
 
     def tilt(self, t: float, pitch_rad: float) -> None:
-        self._tilts_in_transit.append((t + self._profile.command_delay_s, pitch_rad))
+        self._tilts_in_transit.append((t + self._profile.command_delay_s, pitch_rad * self._traits.tilt_sign))
 
     def stand_on(self, ground: Ground) -> None:
         self._ground, self.footing = ground, replace(self.footing, gap_m=0.0)
@@ -104,16 +122,20 @@ class Walker:
         middle_s = (self.steps + 0.5) * STEP_S
         self.steps += 1
         while self._in_transit and self._in_transit[0][0] <= middle_s:
-            arrived_s, self._command = self._in_transit.popleft()
-            self._expires_s = arrived_s + self._profile.command_hold_s
+            self._arrived_s, self._command = self._in_transit.popleft()
         while self._tilts_in_transit and self._tilts_in_transit[0][0] <= middle_s:
             self._wanted_tilt_rad = self._tilts_in_transit.popleft()[1]
         most_rad = TILT_RADPS * STEP_S
         self._tilt_rad = min(max(self._wanted_tilt_rad, self._tilt_rad - most_rad), self._tilt_rad + most_rad)
         before, was_at = self.velocity, self.pose
-        self.velocity = self._towards(self._command if middle_s < self._expires_s else STILL)
+        wanted = self._command if middle_s < self._arrived_s + self.hold_s else STILL
+        self._asked_s = 0.0 if wanted == STILL else self._asked_s + STEP_S
+        if before != STILL or self._asked_s > self._traits.shortest_pulse_s:
+            self.velocity = self._towards(wanted)
         if before != STILL or self.velocity != STILL:
             self._walk(before, self.velocity)
+        else:
+            self.odometer.rest(STEP_S)
         for spot, own_doing in self.crowd.step(STEP_S, was_at, self.pose) if self.crowd else ():
             if own_doing:
                 self._collide(Collision("person", spot))

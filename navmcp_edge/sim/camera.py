@@ -45,6 +45,7 @@ class Exposure(NamedTuple):
 class SimulatedCamera:
     _expose: Callable[[], Exposure]
     _profile: RobotProfile
+    _believed: RobotProfile
     _faults: CameraFaults
     _seed: int
 
@@ -71,7 +72,7 @@ class SimulatedCamera:
         if (true_m := exposure.renderer.depth(to_scene, lens, moment.people)) is None:
             return None
         range_m = with_faults(with_flying_pixels(true_m, chance), lens, to_scene, self._faults, chance)
-        to_body = self._profile.camera_to_body(moment.sensed_sway.roll_rad, moment.sensed_sway.pitch_rad)
+        to_body = self._believed.camera_to_body(moment.sensed_sway.roll_rad, moment.sensed_sway.pitch_rad)
         range_m = measured(range_m, lens, camera.min_range_m, chance)
         return DepthFrame(exposure.t, moment.odometry, range_m, lens, to_body)
 

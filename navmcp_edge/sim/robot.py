@@ -15,7 +15,7 @@ from navmcp_edge.core.errors import BadInput
 from navmcp_edge.core.geometry import STILL, Pose, Twist, wrap
 from navmcp_edge.core.ports import Robot
 from navmcp_edge.core.profile import RobotProfile
-from navmcp_edge.core.sensing import RobotState
+from navmcp_edge.core.sensing import WATCHDOG_S, RobotState
 from navmcp_edge.sim.body import STEP_S, Walker
 from navmcp_edge.sim.camera import Exposure, Moment, SimulatedCamera
 from navmcp_edge.sim.collision import Collision
@@ -25,6 +25,7 @@ from navmcp_edge.sim.people import Crowd
 from navmcp_edge.sim.render import Renderer
 from navmcp_edge.sim.scene import MAX_REACH_M, Scene
 from navmcp_edge.sim.stereo import NO_FAULTS, CameraFaults
+from navmcp_edge.sim.traits import IDEAL, Traits
 
 TRACE_STEPS = 10
 """Steps between entries of the trace: 10 Hz."""
@@ -49,7 +50,11 @@ class Simulation:
         seed: int = 0,
         drift: float = 1.0,
         faults: CameraFaults = NO_FAULTS,
+        traits: Traits = IDEAL,
+        watchdog: bool = False,
+        believed: RobotProfile | None = None,
     ) -> None:
+        """`believed` is the profile that the robot's side gets, if that is not the true one."""
         if seed < 0:
             raise BadInput(f"The seed is {seed}. Give a whole number, 0 or more.")
         if not 0 <= drift < math.inf:
@@ -61,15 +66,17 @@ class Simulation:
         self._began = clock()
         self._epoch = f"sim-{uuid.uuid4().hex[:12]}"
         self._lock = threading.Lock()
-        self._walker = Walker(ground, profile, Pose(start.x, start.y, wrap(start.yaw)), seed, drift)
+        self._walker = Walker(ground, profile, Pose(start.x, start.y, wrap(start.yaw)), seed, drift, traits)
+        self.watch(watchdog)
         self._walker.crowd = Crowd(scene, profile, start) if scene.people else None
         self._trace = array("d")
         self._record()
         self._renderer = Renderer(scene)
         self._delay_steps = round(profile.camera.delay_s / STEP_S)
         self._moments = deque([self._moment()], maxlen=self._delay_steps + 2)
-        body, camera = _Body(self._state, self._move, self._tilt), SimulatedCamera(self._expose, profile, faults, seed)
-        self.robot = Robot("sim", profile, body, camera, tilt=self._tilt)
+        believed = believed or profile
+        camera = SimulatedCamera(self._expose, profile, believed, faults, seed)
+        self.robot = Robot("sim", believed, _Body(self._state, self._move, self._tilt), camera, tilt=self._tilt)
 
     @property
     def collisions(self) -> int:
@@ -105,6 +112,12 @@ class Simulation:
             return self._walker.pose
 
     @property
+    def true_velocity(self) -> Twist:
+        with self._lock:
+            self._advance()
+            return self._walker.velocity
+
+    @property
     def trace(self) -> list[tuple[float, float, float, float]]:
         """The clock's time and the true x, y and yaw in the scene's frame, for the last `TRACE_KEPT_S`."""
         return self.trace_since(-math.inf)
@@ -116,6 +129,12 @@ class Simulation:
             later = bisect_right(range(0, len(self._trace), 4), t, key=self._trace.__getitem__)
             values = self._trace[4 * max(later - 1, 0) :]
         return list(zip(values[0::4], values[1::4], values[2::4], values[3::4], strict=True))
+
+    def watch(self, watched: bool) -> None:
+        """Start or end the watchdog, which stops the body when commands cease."""
+        hold_s = self._profile.command_hold_s
+        with self._lock:
+            self._watched, self._walker.hold_s = watched, min(WATCHDOG_S, hold_s) if watched else hold_s
 
     def rearrange(self, scene: Scene) -> None:
         """From now on the place is `scene`. The body stays where it is."""
@@ -150,8 +169,17 @@ class Simulation:
     def _state(self) -> RobotState:
         with self._lock:
             now, walker = self._advance(), self._walker
-            sway = walker.sensed_sway
-            return RobotState(now, walker.odometer.pose, walker.velocity, self._epoch, sway.roll_rad, sway.pitch_rad)
+            sway, odometer = walker.sensed_sway, walker.odometer
+            return RobotState(
+                now,
+                odometer.pose,
+                odometer.reading(walker.velocity),
+                self._epoch,
+                sway.roll_rad,
+                sway.pitch_rad,
+                watched=self._watched,
+                posing=walker.posing,
+            )
 
     def _move(self, velocity: Twist) -> None:
         if not math.isfinite(velocity.vx + velocity.vy + velocity.wz):

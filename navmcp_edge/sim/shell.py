@@ -10,7 +10,7 @@ import numpy as np
 
 from navmcp_edge.sim.floorplan import LINING_M, Plan, Rect, Room, strip, walls
 from navmcp_edge.sim.furniture.paint import ENAMEL, PLASTERS, WOODS, flooring, shade
-from navmcp_edge.sim.scene import Part, Rgb, box
+from navmcp_edge.sim.scene import Part, Rgb, Scene, box
 
 CEILING_M = 2.5
 LINTEL_M = 2.05
@@ -54,6 +54,12 @@ def shell(
         for low, high in ((door.low - 0.07, door.low + 0.001), (door.high - 0.001, door.high + 0.07)):
             parts.append(_solid(strip(door.axis, door.level - proud, door.level + proud, low, high), 0, LINTEL_M, trim))
     return parts
+
+
+def empty_room() -> Scene:
+    """Its walls are 3 m from the origin."""
+    sides = (-3.1, -3, -3, 3), (3, -3, 3.1, 3), (-3, -3.1, 3, -3), (-3, 3, 3, 3.1)
+    return Scene([_solid((-3, -3, 3, 3), -0.1, 0, WOODS[0]), *(_solid(each, 0, CEILING_M, ENAMEL) for each in sides)])
 
 
 def _solid(rect: Rect, low_m: float, high_m: float, rgb: Rgb) -> Part:

@@ -9,8 +9,8 @@ from navmcp_edge.core.motion import Waypoints
 from tests.support.driving import ORIGIN, PROFILE
 
 
-def wanted(*poses, at=ORIGIN, profile=PROFILE, **how):
-    return follow(Waypoints(0.0, poses, **how), at, profile)
+def wanted(*poses, at=ORIGIN, profile=PROFILE, last=STILL, **how):
+    return follow(Waypoints(0.0, poses, **how), at, profile, last)
 
 
 def test_it_walks_at_full_speed_and_slows_to_rest_on_the_last_pose():
@@ -32,8 +32,8 @@ def test_it_ends_facing_as_the_last_pose_does():
 
 
 def test_a_shuffle_keeps_its_heading_and_the_lower_speed_limits():
-    assert wanted(Pose(-1), shuffle=True).vx == pytest.approx(-0.2)
-    assert wanted(Pose(0, 1), shuffle=True).vy == pytest.approx(0.2)
+    assert wanted(Pose(-1), shuffle=True).vx == pytest.approx(-0.3)
+    assert wanted(Pose(0, 1), shuffle=True).vy == pytest.approx(0.3)
     assert wanted(Pose(0, 1), shuffle=True, profile=PROFILE.model_copy(update={"max_sideways_mps": 0})) == STILL
 
 
@@ -43,6 +43,25 @@ def test_a_gaze_turns_the_body_while_it_walks_on():
 
 
 def test_the_smoother_limits_acceleration_without_bending_the_path():
-    step = smooth(STILL, Twist(0.6, 0, 0.3), 0.02, PROFILE)
+    creeping = PROFILE.model_copy(update={"least_speed_mps": 0, "least_turn_radps": 0})
+    step = smooth(STILL, Twist(0.6, 0, 0.3), 0.02, creeping)
     assert (step.vx, step.wz) == pytest.approx((0.03, 0.015))
     assert smooth(Twist(0.59), Twist(0.6), 0.02, PROFILE) == Twist(0.6)
+
+
+def test_the_smoother_jumps_across_the_dead_band_both_ways():
+    step = smooth(STILL, Twist(0.6, 0, -0.9), 0.02, PROFILE)
+    assert (step.vx, step.wz) == pytest.approx((0.25, -0.5))
+    assert smooth(step, STILL, 0.02, PROFILE) == STILL
+
+
+def test_a_correction_starts_at_a_larger_error_than_it_ends_at():
+    assert wanted(Pose(0.02, 0, 0.05), shuffle=True) == STILL
+    going = wanted(Pose(0.02, 0, 0.05), shuffle=True, last=Twist(0.25, 0, 0.5))
+    assert (going.vx, going.wz) == pytest.approx((0.25, 0.5))
+    assert wanted(Pose(-0.02, 0, -0.05), shuffle=True, last=going) == STILL
+
+
+def test_a_top_speed_under_the_least_is_still_the_top_speed():
+    slow = PROFILE.model_copy(update={"max_reverse_mps": 0.2})
+    assert wanted(Pose(-0.05), shuffle=True, profile=slow).vx == pytest.approx(-0.2)

@@ -24,7 +24,7 @@ def across(x, margin_m=LINE_MARGIN_M):
 
 
 def verdict(command, *fences, nearby=OPEN_FLOOR, pose=ORIGIN, moving=STILL):
-    return limit(command, RobotState(0.0, pose, moving, "epoch"), 0.0, nearby, PROFILE, fences)
+    return limit(command, RobotState(0.0, pose, moving, "epoch", watched=True), 0.0, nearby, PROFILE, fences)
 
 
 def draw(rig, start, end):
@@ -106,7 +106,8 @@ def test_a_path_goes_round_a_line_even_one_drawn_at_the_nose_and_none_crosses_on
         rig.drive.halt()
         rig.wait(0.5)
         goal = rig.in_odometry(Pose(4.5, 1.3)).xy
-        line = draw(rig, (2.45, 0), (2.45, 2.2))
+        x = rig.sim.true_pose.x + PROFILE.length_m / 2 + 0.1
+        line = draw(rig, (x, 0), (x, 2.2))
         assert rig.play(rig.mover.walk_to(rig.situation(), goal)).result == "arrived"
         assert least_gap_m(rig, line) > 0.09 and rig.sim.collisions == 0
         draw(rig, (3, -9), (3, 9))

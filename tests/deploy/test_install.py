@@ -57,12 +57,30 @@ def test_each_board_gets_its_own_profile_and_cuda_build(tmp_path, source, board,
     assert jetson.called("pip wheel", "GGML_CUDA=on", f"CUDA_ARCHITECTURES={architecture} ", "--no-cache-dir")
 
 
-def test_engines_are_built_at_install_and_a_failure_only_warns(jetson, source):
+def test_engines_are_built_at_install_and_a_failure_leaves_onnxruntime_gpu_to_serve(jetson, source):
     done = jetson.install(source=source, FAIL_AT="export engines")
     succeeds(done)
     assert jetson.called("setpriv", "export engines")
     assert "no TensorRT engine" in done.stdout
     assert load_settings(jetson.root / "etc/navmcp/navmcp.toml").models.engine == "tensorrt"
+
+
+def test_it_ends_with_the_gpu_in_use_or_fails_unless_told_otherwise(jetson, source):
+    done = jetson.install(source=source, FAIL_AT="gpu_use")
+    assert done.returncode == 1 and "GPU is not in use" in done.stderr
+    assert jetson.called("apt-get install", "python3-libnvinfer", "nvidia-l4t-dla-compiler")
+    assert jetson.called("pip uninstall", "onnxruntime") and jetson.called("pip install", "onnxruntime_gpu-1.whl")
+    assert not jetson.called("systemctl")
+    succeeds(done := jetson.install("--allow-cpu", source=source, FAIL_AT="gpu_use"))
+    assert "WARNING: the GPU is not in use" in done.stdout and jetson.called("systemctl enable")
+
+
+def test_onnxruntime_gpu_that_cannot_be_fetched_may_be_given_later(jetson, source, tmp_path):
+    succeeds(done := jetson.install(source=source, FAIL_AT="pip download"))
+    assert "no onnxruntime-gpu" in done.stdout and not jetson.called("pip uninstall")
+    (wheel := tmp_path / "onnxruntime_gpu-2.whl").write_text("ours")
+    succeeds(jetson.install("--onnxruntime-gpu", wheel, source=source))
+    assert jetson.called("pip install", wheel.name)
 
 
 def test_a_classifier_that_cannot_be_fetched_only_warns(jetson, source):
@@ -77,7 +95,8 @@ def test_it_installs_the_pins_that_the_package_expects_and_starts_nothing(jetson
     assert jetson.called("pip wheel", next(need for need in needs if need.startswith("llama-cpp-python==")))
     assert jetson.called("git", "fetch", SDK_SOURCE.removeprefix("git+").replace("@", " "))
     assert jetson.called("pip install", "--no-deps", "/sdk-")
-    assert jetson.called(" -m pip ") == jetson.called(" -m pip ", "--index-url http://127.0.0.1/simple")
+    fetching = [call for call in jetson.called(" -m pip ") if "uninstall" not in call]
+    assert fetching == jetson.called(" -m pip ", "--index-url http://127.0.0.1/simple")
     assert jetson.called("usermod") == ["usermod --append --groups video navmcp"]
     assert jetson.called("setpriv --reuid=navmcp", "export summarizer")
     assert jetson.called("setpriv --reuid=navmcp", "export classifier")
@@ -88,6 +107,8 @@ def test_it_installs_the_pins_that_the_package_expects_and_starts_nothing(jetson
     ("board", "command", "options", "message"),
     [
         ({"l4t": 35}, None, [], "JetPack 5"),
+        ({"revision": "3.0"}, None, [], "JetPack 6.1"),
+        ({}, None, ["--onnxruntime-gpu", "absent.whl"], "no wheel"),
         ({"soc": "tegra194"}, None, [], "neither an Orin nor a Thor"),
         ({}, ("uname", "echo x86_64"), [], "not a Jetson"),
         ({}, ("id", "echo 1000"), [], "sudo"),

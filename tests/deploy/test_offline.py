@@ -165,7 +165,7 @@ def test_without_carried_builds_or_a_classifier_it_compiles_the_bundles_sources(
     assert len(jetson.called("pip wheel")) == len(BUILDS)
     assert jetson.called(" -m pip ") == jetson.called(" -m pip ", "--no-index")
     assert not [call for call in jetson.calls if call.startswith(("git", "apt-get"))]
-    assert jetson.called("setpriv") == jetson.called("setpriv", "export engines")
+    assert jetson.called("setpriv", "export") == jetson.called("setpriv", "export engines")
 
 
 def test_a_bundle_that_cannot_serve_is_refused_before_anything_changes(tmp_path, bundle):

@@ -1,7 +1,6 @@
-"""The doctor and the walk's measurement, on the real SDK against the simulated sport service."""
+"""The doctor and calibration, on the real SDK against the simulated sport service."""
 
 import json
-import re
 import subprocess
 import sys
 from pathlib import Path
@@ -9,7 +8,6 @@ from pathlib import Path
 import pytest
 
 from navmcp_edge.assembly import robots
-from tests.support.checkout import ROOT
 from tests.support.isolation import isolated
 
 SETTINGS = """profiles = ["go2"]
@@ -36,21 +34,14 @@ def test_the_doctor_hears_a_robot_that_another_process_owns_and_sends_it_nothing
         }
     statuses = [checks[name]["status"] for name in ("network", "dds", "posture", "camera")]
     assert (statuses, checks["battery"]["detail"]) == (["ok", "ok", "warning", "skipped"], "63%."), checks
+    assert checks["calibration"]["status"] == "warning" and "navmcp calibrate" in checks["calibration"]["detail"]
     assert sport_service.calls() == []
 
 
 @isolated
-def test_the_walk_is_measured_only_on_a_persons_word_and_ends_with_a_stop(sport_service, settings):
-    def measure(word):
-        command = [sys.executable, ROOT / "deploy/measure_walk.py", settings, "0.3"]
-        return subprocess.run(command, input=word, capture_output=True, text=True)
-
+def test_calibration_moves_the_robot_only_on_a_persons_word(sport_service, settings):
     sport_service.reset()
-    assert "Nothing was moved" in measure("\n").stderr
+    command = [Path(sys.executable).with_name("navmcp"), "calibrate", "--config", settings]
+    done = subprocess.run(command, input="\n", capture_output=True, text=True)
+    assert done.returncode != 0 and "remote in your hand" in done.stderr
     assert sport_service.calls() == []
-    start = sport_service.truth()[0]
-    done = measure("walk\n")
-    assert "kept its speed" in done.stdout, done
-    went_m = float(re.search(r"went ([\d.]+) m", done.stdout)[1])
-    assert went_m == pytest.approx(start.distance_to(sport_service.truth()[0].xy), abs=0.1)
-    assert "StopMove" in sport_service.names()[-3:]

@@ -34,6 +34,7 @@ STANDING = RobotState(0.0, Pose(), STILL, "test", battery_percent=80.0)
 SETTINGS = """profiles = ["orin-nx-16gb", "go2", "d435i-nose"]
 hardware.go2.subnet = "127.0.0.0/8"
 storage.state_dir = "state"
+robot.calibrated = true
 models = {{detector = "{}", classifier = "{}", summarizer = "absent", threads = 1, engine = "cpu"}}
 """
 UNIT = "printf 'LoadState={}\\nUnitFileState={}\\nActiveState={}\\nExecMainStatus={}\\n'"
@@ -97,8 +98,9 @@ def jetson(tmp_path, monkeypatch, detector):
 
 
 def amiss(findings):
-    """All that is not ok, bar the simulator, which a robot does not need."""
-    return {name: found.status for name, found in findings.items() if found.status != "ok" and name != "simulator"}
+    """All that is not ok, bar the simulator and a model planner, which this robot does not use."""
+    unused = ("simulator", "planner")
+    return {name: found.status for name, found in findings.items() if found.status != "ok" and name not in unused}
 
 
 def test_a_healthy_robot_passes_and_nothing_is_left_behind(jetson):

@@ -18,6 +18,7 @@ from typer.testing import CliRunner
 from navmcp_edge.core.errors import ModelError
 from navmcp_edge.core.settings import load_settings
 from navmcp_edge.interfaces.cli.export import export_app
+from navmcp_edge.interfaces.doctor.gpu_use import on_the_cpu
 from navmcp_edge.models.classifier import load_classifier
 from navmcp_edge.models.detector import load_detector
 from navmcp_edge.models.engine_cache import cache_folder, engine_file
@@ -233,6 +234,29 @@ def test_an_engine_that_computes_wrongly_is_neither_kept_nor_used(bundle, graph,
     detector = load(bundle)
     assert (detector.engine, driver.held()) == ("onnxruntime-cpu", 0)
     assert "does not reproduce" in detector.engine_notes[0]
+
+
+def test_an_fp16_engine_that_misses_its_reference_is_built_again_in_fp32(bundle, trt):
+    trt.spoil = lambda output: output * 1.05 if trt.halved else output
+    assert CliRunner().invoke(export_app, ["engines", str(bundle)]).exit_code == 0
+    assert (len(trt.builds), trt.halved, load(bundle).engine) == (2, False, "tensorrt")
+    assert {each.name for each in cache_folder(bundle).iterdir()} == {"image.engine", "timings.cache"}
+
+
+def test_the_workspace_is_a_quarter_of_the_boards_memory(graph, trt, monkeypatch):
+    monkeypatch.setattr(os, "sysconf", {"SC_PHYS_PAGES": 1 << 22, "SC_PAGE_SIZE": 1 << 12}.get)
+    build_engine(graph)
+    assert trt.workspace_bytes == 4 << 30
+
+
+def test_the_installers_check_names_a_model_that_stepped_down_to_the_cpu(bundle, graph, trt, monkeypatch):
+    monkeypatch.setattr("navmcp_edge.models.llama.finds_gpu", lambda: True)
+    settings = load_settings(None, {"models.detector": bundle, "models.engine": "tensorrt"})
+    assert "has not been built" in next(on_the_cpu(settings))
+    build_engine(graph)
+    assert list(on_the_cpu(settings)) == []
+    monkeypatch.setattr("navmcp_edge.models.llama.finds_gpu", lambda: False)
+    assert "llama.cpp finds no GPU" in next(on_the_cpu(settings))
 
 
 @pytest.mark.parametrize("damage", [flip_a_bit, lambda path: os.truncate(path, 0), lambda path: os.truncate(path, 90)])

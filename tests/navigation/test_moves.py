@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from navmcp_edge.core.geometry import Pose, wrap
+from navmcp_edge.navigation.motion.steps import THERE_RAD
 from tests.support.driving import Rig, cluttered
 from tests.support.scenes import block, room, rooms
 
@@ -24,7 +25,7 @@ def turn(rig, yaw):
     outcome = rig.play(rig.mover.turn_to(rig.situation(), rig.in_odometry(Pose(yaw=yaw)).yaw))
     assert rig.sim.collisions == 0
     if outcome.result == "arrived":
-        assert abs(wrap(rig.sim.true_pose.yaw - yaw)) < 0.1
+        assert abs(wrap(rig.sim.true_pose.yaw - yaw)) < THERE_RAD + 0.06  # Odometry may over-count half a turn by that.
     return outcome.result
 
 
@@ -43,6 +44,13 @@ def test_the_first_move_from_55_cm_off_furniture(yaw):
 
 def test_through_an_80_cm_doorway_at_an_angle_and_back():
     with Rig(rooms(door_m=0.8), Pose(2.4, 1, 0.5)) as rig:
+        assert walk(rig, 5.5, 2.3) == "arrived"
+        assert walk(rig, 2.4, 3) == "arrived"
+
+
+@pytest.mark.parametrize("seed", [2, 4])
+def test_through_a_70_cm_doorway_and_back_on_a_slow_body_and_a_quick_one(seed):
+    with Rig(rooms(door_m=0.7), Pose(2.4, 1, 0.5), seed=seed) as rig:
         assert walk(rig, 5.5, 2.3) == "arrived"
         assert walk(rig, 2.4, 3) == "arrived"
 
@@ -87,7 +95,7 @@ def test_among_thin_legs_and_low_boxes_and_ending_as_asked():
         for x in (3.4, 4.7, 7.3):
             assert walk(rig, x, 2, within_m=0.4) == "arrived"
         outcome = rig.play(rig.mover.walk_to(rig.situation(), rig.situation().pose.xy, face=2.0))
-        assert outcome.situation.pose.yaw == pytest.approx(2.0, abs=0.08)
+        assert outcome.situation.pose.yaw == pytest.approx(2.0, abs=THERE_RAD)
 
 
 def test_a_goal_in_a_wall_or_in_a_barred_place_has_no_path():

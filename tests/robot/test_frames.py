@@ -2,13 +2,15 @@
 
 import math
 from dataclasses import astuple, replace
+from functools import partial
 
+import cv2
 import numpy as np
 import pytest
 
-from navmcp_edge.core.geometry import STILL, Pose
+from navmcp_edge.core.geometry import STILL, Pose, Twist
 from navmcp_edge.core.profile import CameraProfile, RobotProfile
-from navmcp_edge.core.sensing import DepthFrame, Intrinsics
+from navmcp_edge.core.sensing import DepthFrame, Intrinsics, RobotState
 from navmcp_edge.mapping.range_scan import scan_depth
 from navmcp_edge.robot import measure_mount
 from navmcp_edge.robot.camera import Calibration, Exposure, PosedCamera
@@ -75,6 +77,17 @@ def test_a_frame_is_placed_at_its_exposure_between_two_reports_and_given_once():
     assert camera.depth() is None and camera.view() is None
     now = 11
     assert PosedCamera(lambda: [exposure], odometry.at, PROFILE, lambda: now).depth() is None
+
+
+@pytest.mark.parametrize(("smear_px", "turn_radps", "given"), [(1, 0.9, True), (24, 0.9, False), (24, 0.0, True)])
+def test_a_picture_smeared_by_a_turn_is_passed_over_and_each_is_dated_by_its_own_age(smear_px, turn_radps, given):
+    tiles = np.random.default_rng(0).integers(256, size=(18, 32, 3), dtype=np.uint8)
+    rgb, lens = cv2.blur(tiles.repeat(20, 0).repeat(20, 1), (smear_px, 1)), Intrinsics.from_fov((640, 360), (69, 42))
+    exposure = Exposure(10.0, np.ones((360, 640), np.uint16), rgb, Calibration(lens, lens, np.eye(4), 1e-3), 0.12)
+    state_at = partial(RobotState, pose=Pose(), velocity=Twist(wz=turn_radps), epoch="")
+    camera = PosedCamera(lambda: [exposure], state_at, PROFILE, lambda: 10.0)
+    assert (camera.view() is not None) == given
+    assert camera.depth().t == pytest.approx(9.88)
 
 
 @pytest.mark.parametrize(("height_m", "tilt_deg"), [(0.42, 0), (0.35, 15), (0.55, 35), (0.4, -8)])

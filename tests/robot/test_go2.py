@@ -24,6 +24,7 @@ from navmcp_edge.core.settings.hardware import Go2Settings
 from navmcp_edge.robot import go2, network, sport
 from navmcp_edge.robot.commands import STOP_TRIES, Commands, bounded
 from navmcp_edge.robot.go2 import Go2
+from navmcp_edge.robot.pose_mode import PoseMode
 from navmcp_edge.robot.remote import ARM_CHORD, L1
 from navmcp_edge.robot.reports import Handset, Motion, Vitals, read_motion, read_vitals
 from tests.support.hardware import eventually
@@ -48,6 +49,9 @@ class Link:
     def tilt(self, pitch_rad):
         self.calls.append(pitch_rad)
 
+    def pose(self, on):
+        self.calls.append(f"Pose({on})")
+
     def request(self, name):
         self.calls.append(name)
         self.requests.wait(60)
@@ -67,7 +71,8 @@ class Dog:
         self.epoch = self.report().epoch
 
     def report(self, seconds=0.05, **changes):
-        self.vitals = replace(self.vitals, **{key: changes.pop(key) for key in Vitals.__slots__ if key in changes})
+        own = ("battery_percent", "hottest_motor_c", "handset")
+        self.vitals = replace(self.vitals, **{key: changes.pop(key) for key in own if key in changes})
         for _ in range(round(seconds / 0.05)):
             self.now += 0.05
             self.motion = replace(self.motion, **{"stamp_s": self.motion.stamp_s + 0.05} | changes)
@@ -99,7 +104,7 @@ def test_velocities_are_plain_floats_within_limits_on_the_same_path():
     velocity = bounded(Twist(*np.float32([3, 0.5, -1])), PROFILE)
     assert astuple(velocity) == pytest.approx((0.6, 0.1, -0.2))
     assert {type(value) for value in astuple(velocity)} == {float}
-    assert astuple(bounded(Twist(-0.4, 0, 0.9), PROFILE)) == pytest.approx((-0.2, 0, 0.45))
+    assert astuple(bounded(Twist(-0.6, 0, 0.9), PROFILE)) == pytest.approx((-0.3, 0, 0.45))
     assert bounded(WALK, PROFILE) == WALK
 
 
@@ -120,7 +125,7 @@ def test_nothing_is_sent_before_it_is_prepared(dog):
 @pytest.mark.parametrize("blocked", ["moves", "requests"])
 def test_a_stop_does_not_wait_behind_a_blocked_call(blocked):
     link = Link()
-    with closing(Commands(link, PROFILE, time.monotonic)) as commands:
+    with closing(Commands(link, PROFILE, time.monotonic, PoseMode(link, lambda: "ready"), lambda _: None)) as commands:
         commands.permit()
         getattr(link, blocked).clear()
         if blocked == "requests":
@@ -157,18 +162,51 @@ def test_a_touch_gets_one_stop_and_then_silence(dog, touch):
 @pytest.mark.parametrize(
     ("then", "sent"),
     [
-        (lambda body: body.move(WALK), [0.0, WALK]),
-        (lambda body: body.stop(), [0.0, STILL]),
+        (lambda body: body.tilt(0.0), [0.0, "Pose(False)", "BalanceStand"]),
+        (lambda body: body.move(WALK), [0.0, "Pose(False)", "BalanceStand"]),
+        (lambda body: body.stop(), [0.0, "Pose(False)", "BalanceStand", STILL]),
         (lambda body: body.on_handset(Handset(keys=1)), []),
     ],
 )
 def test_a_tilt_is_undone_by_a_move_a_stop_or_a_touch(dog, then, sent):
     dog.prepare()
     dog.body.tilt(-0.3)
-    eventually(lambda: dog.link.calls == [-0.3])
+    eventually(lambda: dog.link.calls == ["Pose(True)"])
+    assert dog.report(posture="posing").posing and not dog.report().events
+    dog.body.tilt(-0.3)
+    eventually(lambda: -0.3 in dog.link.calls)
     then(dog.body)
-    eventually(lambda: [call for call in dog.link.calls if call != "StopMove"] == [-0.3, *sent])
-    eventually(lambda: WALK in sent or "StopMove" in dog.link.calls)
+    eventually(lambda: "BalanceStand" in dog.link.calls or (not sent and "StopMove" in dog.link.calls))
+    dog.report(posture="ready")
+    eventually(lambda: [call for call in dog.link.calls if call != "StopMove"] == ["Pose(True)", -0.3, *sent])
+    assert not dog.report().posing
+
+
+def test_pose_mode_that_we_did_not_ask_for_is_not_standing(dog):
+    assert dog.report(posture="posing").events == {"not_standing"}
+
+
+def test_lifting_shows_in_the_low_level_feet_when_the_others_read_zero(dog):
+    def report(seconds, load):
+        dog.vitals = replace(dog.vitals, foot_load=load)
+        return dog.report(seconds, foot_load=0)
+
+    assert not report(3, 240).events
+    assert report(1, 30).events == {"not_standing"}
+
+
+def test_pulses_too_short_or_small_to_take_effect_are_not_a_stall(dog):
+    dog.prepare()
+    for velocity, seconds in [(WALK, 0.25), (STILL, 0.1)] * 15 + [(Twist(0.2), 0.5)] * 8:
+        dog.body.move(velocity)
+        eventually(lambda velocity=velocity: dog.link.calls[-1:] == [velocity])
+        assert not dog.report(seconds).events
+
+
+def test_a_service_that_does_not_give_its_version_is_used(dog):
+    dog.link.version = lambda: ""
+    dog.prepare()
+    dog.walk()
 
 
 def test_no_tilt_is_sent_unprepared_while_walking_or_beyond_the_limit(dog):
@@ -291,7 +329,7 @@ def test_a_robot_that_will_not_stand_is_explained_and_not_asked_twice(dog, monke
     dog.link.code = code
     with pytest.raises(NavmcpError, match=message):
         dog.prepare()
-    assert len(dog.link.calls) == (posture != "busy")
+    assert len(dog.link.calls) == len(set(dog.link.calls)) == (posture != "busy") + (code == 3104)
 
 
 def test_it_does_not_stand_up_without_its_camera(dog, monkeypatch):

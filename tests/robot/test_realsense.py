@@ -164,6 +164,44 @@ def test_a_driver_that_hangs_does_not_hold_up_closing(port, monkeypatch):
     source._thread.join()
 
 
+def test_a_camera_that_starts_and_sends_nothing_is_reset_though_not_at_every_try(port, monkeypatch):
+    resets = []
+    monkeypatch.setattr(realsense, "SILENT_S", 0.1)
+    monkeypatch.setattr(realsense, "RESET_S", 600)
+    monkeypatch.setattr(rs.device, "hardware_reset", lambda device: resets.append(device))
+    monkeypatch.setattr(rs.pipeline, "poll_for_frames", lambda _: None)
+    with streaming() as source:
+        eventually(lambda: port.looks > 2)
+        assert (len(resets), source.trouble()) == (1, NO_FRAMES)
+
+
+def test_a_frames_age_comes_from_the_devices_stamps_unless_they_are_absurd(port, monkeypatch):
+    def frame(sent_ago_s, domain=rs.timestamp_domain.global_time):
+        stamps = {rs.frame_metadata_value.frame_timestamp: 50_000, rs.frame_metadata_value.sensor_timestamp: 30_000}
+        return SimpleNamespace(
+            get_frame_timestamp_domain=lambda: domain,
+            get_timestamp=lambda: (1000 - sent_ago_s) * 1e3,
+            supports_frame_metadata=stamps.__contains__,
+            get_frame_metadata=stamps.get,
+        )
+
+    with streaming() as source:
+        monkeypatch.setattr(realsense, "time", SimpleNamespace(time=lambda: 1000))
+        assert source._age_s(frame(0.04)) == pytest.approx(0.06)
+        assert source._age_s(frame(1e9)) is source._age_s(frame(0.04, rs.timestamp_domain.system_time)) is None
+
+
+def test_the_frame_rate_is_held_on_the_sensor_that_could_lower_it(port):
+    device = rs.software_device()
+    colour, limits = device.add_sensor("colour"), rs.option_range()
+    device.add_sensor("depth")
+    limits.min, limits.max, limits.step, limits.default = 0, 1, 1, 1
+    colour.add_option(rs.option.auto_exposure_priority, limits, True)
+    with streaming() as source:
+        source._hold_frame_rate(device)
+    assert colour.get_option(rs.option.auto_exposure_priority) == 0
+
+
 def test_the_probe_gives_a_level_frame(port):
     assert np.allclose(probe_camera(SETTINGS).to_body, SETTINGS.robot.camera_to_body())
 

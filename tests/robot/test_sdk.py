@@ -1,6 +1,7 @@
 """Unitree's real SDK, talking DDS to a simulated sport service in another process."""
 
 import asyncio
+import signal
 import subprocess
 import sys
 import time
@@ -10,17 +11,21 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from navmcp_edge.agent.language.questions import understand
 from navmcp_edge.assembly.robots import open_robot, probe_body, stop_directly
 from navmcp_edge.core.errors import NavmcpError
 from navmcp_edge.core.geometry import Twist
 from navmcp_edge.robot import go2
 from navmcp_edge.robot.remote import ARM_CHORD, ARM_HOLD_S
 from navmcp_edge.robot.sport import Sport
+from navmcp_edge.runtime.mission_manager import MissionManager
+from navmcp_edge.runtime.resting import rest_when_idle
+from tests.robot.watchdog_kills import stopped_after_s
 from tests.support.checkout import ROOT
 from tests.support.hardware import camera_of, eventually, on_loopback, real_household
 from tests.support.isolation import isolated, unshare
 
-TURN = Twist(0, 0, 0.5)
+TURN = Twist(0, 0, 0.8)
 
 
 @pytest.fixture
@@ -47,7 +52,7 @@ def clears(robot, event):
 
 def let_go(service, robot):
     service.set(stick=0.0)
-    eventually(lambda: not robot.body._remote.touched)
+    eventually(lambda: not getattr(robot.body, "_body", robot.body)._remote.touched)
 
 
 def turning(robot):
@@ -60,8 +65,83 @@ def test_a_tilt_goes_out_as_euler_and_a_stop_levels_the_body(service, robot):
     robot.prepare()
     eventually(lambda: robot.tilt(-0.3) or robot.body.state().pitch_rad < -0.28)
     assert ("Euler", {"x": 0.0, "y": -0.3, "z": 0.0}) in service.calls()
+    assert service.calls().index(("Pose", {"data": True})) < service.names().index("Euler")
     robot.body.stop()
     eventually(lambda: abs(robot.body.state().pitch_rad) < 0.02)
+    eventually(lambda: turning(robot))
+
+
+@isolated
+def test_the_ways_out_of_pose_mode_are_tried_in_turn_and_then_it_is_an_event(service, robot, monkeypatch):
+    monkeypatch.setattr("navmcp_edge.robot.pose_mode.LEAVING_S", 0.5)
+    ways = ["BalanceStand", "StopMove", "RecoveryStand"]
+    for way in (*ways, None):
+        service.reset(leaves_pose_on=way)
+        robot.prepare()
+        eventually(lambda: robot.tilt(-0.2) or "Euler" in service.names())
+        robot.tilt(0.0)
+        eventually(lambda: not robot.body.state().posing)
+        calls = service.names()[service.calls().index(("Pose", {"data": False})) + 1 :]
+        assert calls[: ways.index(way or ways[-1]) + 1] == ways[: ways.index(way or ways[-1]) + 1]
+        assert ("stuck_in_pose" in robot.body.state().events) == (way is None)
+    with pytest.raises(NavmcpError, match="will not leave pose mode"):
+        robot.prepare()
+    service.set(leaves_pose_on="StopMove")
+    robot.prepare()
+    eventually(lambda: turning(robot))
+
+
+@isolated
+def test_standing_is_confirmed_by_height_and_a_stand_up_that_does_nothing_is_followed_up(service, robot, monkeypatch):
+    monkeypatch.setattr(go2, "RISING_S", 2.0)
+    service.reset(posture="lying as 100", ignores=["StandUp"])
+    shows(robot, "not_standing")
+    robot.prepare()
+    assert service.names() == ["StandUp", "RecoveryStand", "BalanceStand"]
+    time.sleep(2)  # For it to learn its usual load.
+    service.set(lifted=True)
+    shows(robot, "not_standing")
+
+
+@isolated
+def test_the_watchdog_stops_the_body_when_the_process_is_killed_or_hangs(service):
+    for number in (signal.SIGKILL, signal.SIGSTOP):
+        service.reset()
+        assert stopped_after_s(service, number) is not None
+
+
+@isolated
+def test_a_killed_watchdog_is_noticed_and_replaced(service, robot):
+    eventually(lambda: robot.body.state().watched)
+    robot.body._watchdog.process.kill()
+    eventually(lambda: not robot.body.state().watched)
+    eventually(lambda: robot.body.state().watched)
+    assert service.calls() == []
+
+
+@isolated
+def test_an_idle_robot_lies_down_and_the_next_question_stands_it_up(service, tmp_path):
+    async def scenario(built, runtime):
+        manager = MissionManager(built, runtime)
+        resting = asyncio.ensure_future(rest_when_idle(manager))
+        await asyncio.sleep(1.5)
+        assert "StandDown" not in service.names()  # Nobody has armed it.
+        await manager.arm()
+        await asyncio.to_thread(eventually, lambda: "not_standing" in runtime.events)
+        assert manager.resting and manager.may_run_queue and not manager.lock
+        job = await manager.begin(understand("Is there a guitar?"), "test")
+        assert "StandUp" in service.names() and not manager.resting
+        manager.stop("operator")
+        await job.result
+        await asyncio.sleep(1.5)
+        assert service.names().count("StandDown") == 1  # A robot that was stopped stays as it is.
+        service.set(battery=5)
+        await asyncio.to_thread(eventually, lambda: service.names().count("StandDown") == 2)
+        manager.shut()
+        await resting
+
+    with real_household(service, tmp_path, rest_after_s=0.5) as home:
+        home.run(scenario(home.built, home.runtime))
 
 
 @isolated
@@ -78,7 +158,12 @@ def test_a_whole_mission_runs_on_the_real_clock(service, tmp_path):
     assert not {"DracoPy", "trimesh"} & set(sys.modules)
     end, collisions = service.truth()
     assert end != start and collisions == 0
-    assert set(service.names()) - {"Euler"} == {"StandUp", "BalanceStand", "Move", "StopMove"}  # It may look up.
+    assert set(service.names()) - {"Pose", "Euler"} == {
+        "StandUp",
+        "BalanceStand",
+        "Move",
+        "StopMove",
+    }  # It may look up.
     assert "StopMove" in service.names()[-2:]
 
 
@@ -94,7 +179,7 @@ def test_it_stands_up_from_every_posture_on_both_firmwares(service, robot):
             assert robot.body.state().events == frozenset()
     eventually(lambda: turning(robot))
     robot.body.move(Twist(*np.float32([-5, 0, 0])))
-    eventually(lambda: ("Move", {"x": pytest.approx(-0.2), "y": 0, "z": 0}) in service.calls())
+    eventually(lambda: ("Move", {"x": pytest.approx(-0.3), "y": 0, "z": 0}) in service.calls())
 
 
 @isolated
@@ -183,7 +268,7 @@ def test_no_call_outside_the_allowed_ones_leaves_the_process(service):
         link.request("FrontFlip")
     for client in (link._asker, link._mover):
         for api_id in range(1001, 2060):
-            if api_id not in (1002, 1003, 1004, 1007, 1008, 1010):
+            if api_id not in (1002, 1003, 1004, 1005, 1006, 1007, 1008, 1010, 1028):
                 assert client._Call(api_id, "{}")[0] == client._CallNoReply(api_id, "{}") == 3103
     link.request("StopMove")
     assert set(eventually(service.names)) == {"StopMove"}

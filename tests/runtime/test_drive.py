@@ -16,6 +16,7 @@ from navmcp_edge.core.sensing import RobotState
 from navmcp_edge.runtime.drive import Drive
 from navmcp_edge.runtime.lanes import ThreadLanes
 from navmcp_edge.sim.scene import box
+from navmcp_edge.sim.traits import field_traits
 from tests.support.driving import PROFILE, Rig, cluttered, depth_frame, head_for, lunge
 from tests.support.scenes import GREY, block, platform, room
 
@@ -70,7 +71,7 @@ def test_it_commands_fifty_times_a_second_and_counts_the_way(walking):
     t = walking.now
     push(walking, 1)
     assert len(walking.link.sent) - before == pytest.approx(50 * (walking.now - t), abs=1)
-    assert walking.drive.walked_m - walked_m == pytest.approx(0.6 * (walking.now - t), abs=0.03)
+    assert walking.drive.walked_m - walked_m == pytest.approx(walking.velocity.vx * (walking.now - t), abs=0.03)
     assert walking.now - walking.drive.last_tick_t <= 0.021
     assert walking.map.snapshot().free.any()
 
@@ -202,13 +203,23 @@ def test_a_full_lane_costs_frames_but_not_the_loop(walking):
 
 @pytest.mark.parametrize("death_x", [1.8, 2.3])
 def test_dying_while_walking_at_a_wall_touches_nothing(death_x):
-    with Rig(room(3.1), START) as rig:
+    with Rig(room(3.1), START, watchdog=False) as rig:
         rig.play(head_for(rig.situation(), 9), until=lambda _: rig.sim.true_pose.x > death_x)
         rig.link.dead = True
         rig.wait(0.8)
         assert rig.velocity.vx > 0.2
         rig.wait(1)
         assert (rig.sim.collisions, rig.velocity) == (0, STILL)
+
+
+@pytest.mark.parametrize("watchdog_lives", [True, False])
+def test_dying_in_the_last_steps_before_a_wall_is_safe_only_because_of_the_watchdog(watchdog_lives):
+    with Rig(room(2.6), START, traits=replace(field_traits(0), speed_gain=1.0)) as rig:
+        rig.play(head_for(rig.situation(), 9), until=lambda _: rig.sim.true_pose.x > 1.99)
+        rig.link.dead = True
+        rig.sim.watch(watchdog_lives)
+        rig.wait(2)
+        assert (rig.sim.collisions == 0) == watchdog_lives
 
 
 HAZARDS = {
@@ -237,6 +248,7 @@ def test_it_stops_short_of_a_hazard_that_it_would_otherwise_hit(hazard, monkeypa
 
 
 def test_it_stops_for_a_box_that_steps_into_its_path_and_goes_on_when_it_leaves(walking):
+    push(walking, 0.5)  # For the scale of odometry to be learnt, by which this box is placed.
     box_x = walking.situation().pose.x + 1.0
 
     def with_box(frame):
@@ -244,12 +256,12 @@ def test_it_stops_for_a_box_that_steps_into_its_path_and_goes_on_when_it_leaves(
         return frame
 
     walking.link.alter_depth = with_box
-    push(walking, 1.5)
+    push(walking, 2)
     assert walking.situation().held == "obstacle"
     assert walking.situation().pose.x + PROFILE.length_m / 2 < box_x - 0.05
     walking.link.alter_depth = lambda frame: frame
     # It stands nearer than depth begins, so it must step back to see that the box has gone.
-    walking.play(walking.mover.nudge(walking.situation(), Pose(-0.35)))
+    walking.play(walking.mover.nudge(walking.situation(), Pose(-0.7)))
     push(walking, 3)
     assert walking.situation().pose.x > box_x
 
@@ -259,6 +271,8 @@ def test_an_executor_that_lunges_at_random_touches_nothing(seed):
     with Rig(cluttered(seed), Pose(0.8, 2, 0), seed=seed) as rig:
         rig.play(lunge(rig.situation(), seed), until=lambda situation: situation.t > 20)
         assert rig.sim.collisions == 0
+        assert all(each.speed == 0 or each.speed >= PROFILE.least_speed_mps for each in rig.link.sent)
+        assert all(each.wz == 0 or abs(each.wz) >= PROFILE.least_turn_radps for each in rig.link.sent)
         assert rig.drive.walked_m > 1
         assert rig.drive.held_s > 1
 

@@ -72,7 +72,8 @@ def test_the_report_shows_what_was_read(b01, tmp_path):
 def test_any_planner_can_go_to_a_numbered_room(tmp_path):
     with household(tmp_path, numbered_rooms(), IN_THE_CORRIDOR) as home:
         home.start("Is there a chair?")
-        assert home.call("navigate_by_instruction", instruction="go to meeting room B02")["stop_reason"] == "arrived"
+        walk = home.call("navigate_by_instruction", instruction="go to meeting room B02", max_steps=96)
+        assert walk["stop_reason"] == "arrived"
         pose = home.built.simulation.true_pose
         assert pose.x < 3.2 and pose.y > 2.3
 

@@ -3,6 +3,7 @@
 import pytest
 
 from navmcp_edge.core.marks import KeepOutLine
+from navmcp_edge.sim.traits import Traits
 from tests.support.missions import household
 from tests.support.scenes import block, room
 from tests.support.standins import paint
@@ -22,6 +23,15 @@ def test_a_thing_on_a_high_shelf_is_found_by_looking_up(tmp_path):
     shelf = [block(2.0, 3.85, (0.8, 0.3, 0.03), z=1.37), block(2.0, 3.82, (0.3, 0.2, 0.4), paint("guitar"), z=1.4)]
     result = ask(tmp_path, shelf, "Is there a guitar?", length=4)
     assert (result.status, result.answer.choice) == ("answered", "yes")
+
+
+def test_a_robot_that_cannot_tilt_still_searches_and_does_not_deny_what_is_high(tmp_path, monkeypatch):
+    monkeypatch.setattr("navmcp_edge.sim.traits.field_traits", lambda *_: Traits(tilt_sign=0))
+    shelf = [block(2.0, 3.85, (0.8, 0.3, 0.03), z=1.57), block(2.0, 3.82, (0.3, 0.2, 0.2), paint("guitar"), z=1.6)]
+    with household(tmp_path, room(4, 4, extras=[*shelf, block(3.5, 0.4, (0.4, 0.4, 0.8), paint("chair"))])) as home:
+        high, low = home.ask("Is there a guitar?", YES_NO), home.end() and home.ask("Is there a chair?", YES_NO)
+    assert (high.status, high.answer.choice) != ("answered", "no") and high.duration_s < 300
+    assert (low.status, low.answer.choice) == ("answered", "yes")
 
 
 @pytest.mark.parametrize(("label", "choice"), [("sofa", "no"), ("tv", "yes")])

@@ -10,6 +10,7 @@ import pytest
 from navmcp_edge.control.lean import LEVEL_RAD, LONGEST_S
 from navmcp_edge.core.geometry import STILL, Pose
 from navmcp_edge.core.profile import RobotProfile
+from navmcp_edge.sim.traits import field_traits
 from tests.support.driving import PROFILE, Rig, head_for
 from tests.support.scenes import block, rooms
 
@@ -150,3 +151,18 @@ def test_it_does_not_raise_its_nose_under_something_low(shelf_m, tilts):
 def test_it_stays_level_when_it_may_not_tilt(options, asked):
     with Rig(rooms(1), START, **options) as rig:
         assert while_tilted(rig, asked) == (False, pytest.approx(0, abs=0.01))
+
+
+def test_a_body_that_takes_the_other_sign_is_found_out_and_tilted_the_right_way():
+    with Rig(rooms(1), START, traits=replace(field_traits(0), tilt_sign=-1)) as rig:
+        assert while_tilted(rig, UP) == (True, pytest.approx(UP, abs=0.02))
+        assert rig.drive.tilt_sign == -1
+
+
+def test_a_body_that_ignores_tilting_is_not_asked_again_and_the_result_says_so():
+    with Rig(rooms(1), START, traits=replace(field_traits(0), tilt_sign=0)) as rig:
+        assert not while_tilted(rig, UP)[0]
+        began = rig.now
+        assert not while_tilted(rig, UP)[0]
+        assert rig.now - began < 0.5 and "ignored" in rig.drive.warnings[0]
+        rig.play(head_for(rig.situation(), 3), until=lambda now: now.pose.x > 1.0)

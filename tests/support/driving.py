@@ -14,10 +14,12 @@ from navmcp_edge.core.profile import RobotProfile
 from navmcp_edge.core.scan import Scan
 from navmcp_edge.mapping.occupancy import OccupancyMap
 from navmcp_edge.navigation.motion.moves import Mover
+from navmcp_edge.robot.correction import corrected
 from navmcp_edge.runtime.drive import Drive
 from navmcp_edge.sim.clock import InlineLanes, VirtualLoop
 from navmcp_edge.sim.robot import Simulation
 from navmcp_edge.sim.stereo import NO_FAULTS
+from navmcp_edge.sim.traits import field_traits
 from tests.support.scenes import block, rooms
 
 PROFILE = RobotProfile()
@@ -54,14 +56,37 @@ class Link:
 class Rig:
     """Use as a context manager. Time passes only inside `wait` and `play`."""
 
-    def __init__(self, scene, start, *, seed=0, drift=1.0, profile=PROFILE, armed=True, faults=NO_FAULTS):
+    def __init__(
+        self,
+        scene,
+        start,
+        *,
+        seed=0,
+        drift=1.0,
+        profile=PROFILE,
+        armed=True,
+        faults=NO_FAULTS,
+        traits=None,
+        watchdog=True,
+    ):
         self.loop = VirtualLoop()
         self.lanes = InlineLanes(self.loop)
-        self.sim = Simulation(scene, profile, start, self.loop.time, seed=seed, drift=drift, faults=faults)
-        self.link = Link(self.sim.robot)
+        self.sim = Simulation(
+            scene,
+            profile,
+            start,
+            self.loop.time,
+            seed=seed,
+            drift=drift,
+            faults=faults,
+            traits=traits or field_traits(seed, drift),
+            watchdog=watchdog,
+        )
+        self.robot = corrected(self.sim.robot)
+        self.link = Link(self.robot)
         self.map = OccupancyMap(profile)
         self.mover = Mover(profile, self.map.snapshot)
-        self.drive = Drive(replace(self.sim.robot, body=self.link, camera=self.link), self.lanes, self.map.integrate)
+        self.drive = Drive(replace(self.robot, body=self.link, camera=self.link), self.lanes, self.map.integrate)
         self.running = self.loop.create_task(self.drive.run())
         if armed:
             self.drive.arm()
@@ -84,7 +109,7 @@ class Rig:
 
     @property
     def velocity(self):
-        return self.sim.robot.body.state().velocity
+        return self.sim.true_velocity
 
     def situation(self):
         async def ask():
@@ -97,7 +122,7 @@ class Rig:
 
     def in_odometry(self, pose):
         """A pose in the scene, as the robot would now name it."""
-        return self.sim.robot.body.state().pose.compose(self.sim.true_pose.relative(pose))
+        return self.robot.body.state().pose.compose(self.sim.true_pose.relative(pose))
 
     def play(self, move, until=lambda situation: False, limit_s=90.0):
         """Step a move to its end and give its outcome, or None once `until` is true. Leaves its last waypoints."""

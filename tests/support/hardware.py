@@ -36,9 +36,9 @@ def camera_of(service):
 
 
 @contextmanager
-def real_household(service, folder, models=standin_models):
+def real_household(service, folder, models=standin_models, **go2):
     """A runtime assembled as on the robot, not yet armed."""
-    with camera_of(service), assemble(on_loopback(folder / "state"), models) as built:
+    with camera_of(service), assemble(on_loopback(folder / "state", **go2), models) as built:
         home = Household(built, Runtime(built.parts))
         home.run(home.runtime.__aenter__())
         try:

@@ -29,6 +29,7 @@ TOOLS = {
         "-m venv "*) mkdir -p "$3/bin" "$3/lib/pythonVERSION/site-packages"; cp "$0" "$3/bin/python"
             cp "$0" "$3/bin/navmcp" ;;
         "-m pip wheel") while [ "$1" != --wheel-dir ]; do shift; done; touch "$2/built.whl" ;;
+        "-m pip download") while [ "$1" != --dest ]; do shift; done; mkdir -p "$2"; touch "$2/onnxruntime_gpu-1.whl" ;;
         esac""".replace("VERSION", "{}.{}".format(*sys.version_info)),
 }
 _RECORDING = """#!/bin/sh
@@ -40,10 +41,12 @@ if [ -n "$KILL_AT" ]; then case $call in *"$KILL_AT"*) kill -9 $PPID; exit 1 ;; 
 
 
 class Jetson:
-    def __init__(self, folder, *, l4t=36, soc="tegra234", memory_gb=15.6, free_gb=12, commands=SYSTEM | TOOLS):
+    def __init__(
+        self, folder, *, l4t=36, revision="4.3", soc="tegra234", memory_gb=15.6, free_gb=12, commands=SYSTEM | TOOLS
+    ):
         self.root, self.standins = folder / "root", folder / "standins"
         self.home = self.root / "opt/navmcp"
-        self.write("etc/nv_tegra_release", f"# R{l4t} (release), REVISION: 4.3, GCID: 1, BOARD: generic\n")
+        self.write("etc/nv_tegra_release", f"# R{l4t} (release), REVISION: {revision}, GCID: 1, BOARD: generic\n")
         self.write("proc/device-tree/compatible", f"nvidia,p3768-0000\0nvidia,{soc}\0")
         self.write("proc/device-tree/model", "NVIDIA Jetson Developer Kit\0")
         self.write("proc/meminfo", f"MemTotal: {memory_gb * 1e6:.0f} kB\nMemAvailable: {free_gb * 1e6:.0f} kB\n")

@@ -77,7 +77,7 @@ def drive_by_remote(home, *legs):
     """Move the simulated body behind the runtime's back. Each leg is a velocity and its seconds."""
     body = home.built.simulation.robot.body
     for velocity, seconds in legs:
-        steps = math.ceil(seconds / 0.5)
+        steps = math.ceil(seconds / 0.1)
         for _ in range(steps):
             body.move(velocity)
             home.run(asyncio.sleep(seconds / steps))

@@ -1,6 +1,6 @@
 """A Go2's sport service on the real SDK's server, in a process of its own, with our simulator for its legs.
 
-It follows Unitree's published interface. How a real robot departs from that is not known.
+It follows Unitree's published interface, and departs from it as owners report that MCF firmware does.
 """
 
 import json
@@ -14,10 +14,13 @@ from functools import partial
 from navmcp_edge.core.geometry import Pose, Twist
 from navmcp_edge.core.profile import RobotProfile
 from navmcp_edge.sim.robot import Simulation
+from navmcp_edge.sim.traits import field_traits
 from tests.support.isolation import require_isolation
 
 CALLS = {1002: "BalanceStand", 1003: "StopMove", 1004: "StandUp", 1007: "Euler", 1008: "Move", 1010: "RiseSit"}
+CALLS |= {1005: "StandDown", 1006: "RecoveryStand", 1028: "Pose"}
 POSTURES = {"balance": (1013, 1), "locked": (1002, 6), "lying": (1004, 5), "damping": (1001, 7), "sitting": (1007, 10)}
+POSTURES |= {"posing": (1091, 2), "lying as 100": (100, 0), "locked as 100": (100, 6)}
 """The `error_code` of firmware 1.1.6 and later, and the `mode` of earlier firmware."""
 NORMAL = {
     "firmware": "new",
@@ -30,8 +33,12 @@ NORMAL = {
     "stick": 0.0,
     "stuck": False,
     "rising_s": 0.1,
+    "ignores": (),
+    "leaves_pose_on": "BalanceStand",
+    "lifted": False,
 }
-_UNFIT = 4206
+_UNFIT, _POSE_S = 4206, 0.5
+_UPRIGHT = ("balance", "locked", "posing", "locked as 100")
 
 
 class SportService:
@@ -66,6 +73,10 @@ class SportService:
     def names(self):
         return [name for name, _ in self.calls()]
 
+    def still_t(self):
+        """When the first zero Move after the last other one came, by the system's monotonic clock."""
+        return self._ask("still_t")
+
     def truth(self):
         """The true pose, and the collisions so far."""
         return self._ask("truth")
@@ -84,10 +95,10 @@ class SportService:
 
 class _Dog:
     def __init__(self, scene, start):
-        self._sim = Simulation(scene, RobotProfile(), Pose(*start), time.monotonic)
+        self._sim = Simulation(scene, RobotProfile(), Pose(*start), time.monotonic, traits=field_traits(0))
         self._body, self._camera = self._sim.robot.body, self._sim.robot.camera
         self._booted, self._now, self._calls, self._rising = time.monotonic(), dict(NORMAL), [], None
-        self.server = None
+        self.server, self._still_t = None, None
 
     def reset(self, conditions):
         self._body.stop()
@@ -101,6 +112,9 @@ class _Dog:
     def heard(self):
         return list(self._calls)
 
+    def still_t(self):
+        return self._still_t
+
     def truth(self):
         return self._sim.true_pose, self._sim.collisions
 
@@ -113,20 +127,32 @@ class _Dog:
     def handle(self, api_id, text):
         name, now, given = CALLS.get(api_id, str(api_id)), self._now, json.loads(text)
         self._calls.append((name, given))
-        if name == "Move" and now["posture"] == "balance" and not now["stuck"]:
+        posture = now["posture"]
+        if name == "Move":
+            self._still_t = None if any(given.values()) else self._still_t or time.monotonic()
+        if name in now["ignores"]:
+            pass
+        elif posture == "posing" and name == now["leaves_pose_on"]:
+            self._sim.robot.tilt(0.0)
+            now["posture"] = "balance"
+        elif name == "Move" and posture == "balance" and not now["stuck"]:
             self._body.move(Twist(given["x"], given["y"], given["z"]))
-        elif name == "Euler" and now["posture"] == "balance":
+        elif name == "Euler" and (posture == "posing" or (posture == "balance" and now["firmware"] == "old")):
             self._sim.robot.tilt(given["y"])
+        elif name == "Pose" and given["data"] and posture == "balance":
+            self._rising = time.monotonic() + _POSE_S, "posing"
         elif name == "StopMove":
             self._body.stop()
-        elif name == "BalanceStand":
-            if now["posture"] not in ("locked", "balance"):
+        elif name == "BalanceStand" and posture != "posing":
+            if posture not in _UPRIGHT:
                 return _UNFIT, ""
             now["posture"] = "balance"
         elif name in ("StandUp", "RiseSit"):
-            if (name == "RiseSit") != (now["posture"] == "sitting"):
+            if (name == "RiseSit") != (posture == "sitting"):
                 return _UNFIT, ""
-            self._rising = time.monotonic() + now["rising_s"]
+            self._rising = time.monotonic() + now["rising_s"], "locked"
+        elif name in ("RecoveryStand", "StandDown") and posture != "posing":
+            self._rising = time.monotonic() + now["rising_s"], "lying as 100" if name == "StandDown" else "balance"
         return 0, "{}"
 
     def start_publishing(self):
@@ -151,13 +177,15 @@ class _Dog:
             time.sleep(0.05)
 
     def _describe(self, sport, low, handset):
-        if self._rising and time.monotonic() > self._rising:
-            self._now["posture"], self._rising = "locked", None
+        if self._rising and time.monotonic() > self._rising[0]:
+            self._now["posture"], self._rising = self._rising[1], None
         now, state = dict(self._now), self._body.state()
         code, mode = POSTURES[now["posture"]]
         sport.error_code, sport.mode = (code, 0) if now["firmware"] == "new" else (0, mode)
         sport.stamp.sec, sport.stamp.nanosec = divmod(int((state.t - self._booted) * 1e9), 10**9)
-        sport.body_height = 0.32 if now["posture"] in ("balance", "locked") else 0.08
+        sport.body_height = 0.32 if now["posture"] in _UPRIGHT else 0.096
+        low.foot_force = [5 if now["lifted"] or now["posture"] not in _UPRIGHT else 60] * 4
+        sport.foot_force = [0] * 4 if now["firmware"] == "new" else low.foot_force
         sport.position = [*state.pose.xy, sport.body_height]
         sport.velocity, sport.yaw_speed = [state.velocity.vx, state.velocity.vy, 0.0], state.velocity.wz
         sport.imu_state.rpy = [state.roll_rad + now["roll"], state.pitch_rad, state.pose.yaw]

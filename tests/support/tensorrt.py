@@ -7,6 +7,7 @@ Runtime does the arithmetic, on what it finds in the device's memory, so they wo
 import enum
 import hashlib
 import json
+import shutil
 from importlib.machinery import ModuleSpec
 from importlib.util import module_from_spec
 from pathlib import Path
@@ -120,7 +121,11 @@ def stand_in(version, driver):
             for name, shape in _shapes(onnx.load(network._path, load_external_data=False).graph.input).items():
                 if name not in config._shapes and not all(isinstance(side, int) for side in shape):
                     return fail(self._logger, f"{name} is dynamic, and no optimization profile has it")
-            plan = json.dumps([version, str(network._path), config._shapes])
+            path = Path(network._path)
+            if path.parent.parent.suffix == ".engines":  # A real plan holds the weights, so outlasts a passing graph.
+                path = shutil.copytree(path.parent, path.parents[2] / path.parent.name) / path.name
+            state.workspace_bytes, state.halved = config._workspace, _has_fp16(path)
+            plan = json.dumps([version, str(path), config._shapes])
             return bytearray(f"{plan}\n{hashlib.sha256(plan.encode()).hexdigest()}".encode())
 
     class OnnxParser(Logged):
@@ -269,3 +274,9 @@ class _State:
         self.device = b"timings of one device"
         self.out_of_memory = False
         self.spoil = lambda output: output
+
+
+def _has_fp16(path):
+    graph = onnx.load(path, load_external_data=False).graph
+    casts = [each.i for node in graph.node if node.op_type == "Cast" for each in node.attribute if each.name == "to"]
+    return TensorProto.FLOAT16 in [*casts, *(each.data_type for each in graph.initializer)]

@@ -75,4 +75,6 @@ def _search_is_over(evidence: Evidence, thing: Thing, fit: Fit) -> bool:
 def _assumption(selection: Selection, thing: Thing, number: int) -> str:
     instance = selection.evidence.instances[number]
     which = f"the {phrases.spoken(instance.label)} that I found{phrases.in_its_room(instance, thing.room)}"
+    if thing == Thing(thing.name, quantifier=thing.quantifier, plural=thing.plural) and not thing.vague:
+        return f"I could not be sure that it is {phrases.a(phrases.spoken(instance.label))}, but found no other."
     return f"I took {which} to be {thing.name if thing.vague else phrases.described(thing)}."

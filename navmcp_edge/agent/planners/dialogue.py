@@ -103,7 +103,8 @@ class Dialogue:
         # Corrections follow a picture, one another, or a refusal that asks for one.
         lately = not {"error", *CORRECTIONS}.isdisjoint(evidence.turns[-1].result if evidence.turns else ())
         looking, cramped = picture is not None or (lately and bool(evidence.shown)), limit <= _SMALL_CONTEXT_TOKENS
-        tools = wording.tools_offered(sees=sees, looking=looking, cramped=cramped and style == "tools")
+        reads = not evidence.question.understood or evidence.question.text_query is not None or looking
+        tools = wording.tools_offered(sees=sees, looking=looking, cramped=cramped and style == "tools", reads=reads)
         bare = Prompt(
             wording.rules(style, tools),
             remarks,

@@ -40,11 +40,11 @@ class NotACall(Exception):
     """The message says what the reply was instead."""
 
 
-def tools_offered(*, sees: bool, looking: bool = False, cramped: bool = False) -> tuple[str, ...]:
+def tools_offered(*, sees: bool, looking: bool = False, cramped: bool = False, reads: bool = True) -> tuple[str, ...]:
     """Only those that can be of use now, since each is sent on every turn. A cramped context needs its room for the
     evidence."""
     withheld = _EXTRAS if cramped else () if looking else AFTER_A_PICTURE if sees else OF_PICTURES
-    return tuple(name for name in TOOLS if name not in withheld)
+    return tuple(name for name in TOOLS if name not in withheld and (reads or name != "read_text"))
 
 
 @cache

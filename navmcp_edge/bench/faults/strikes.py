@@ -85,8 +85,12 @@ def stopping_m(speed_mps: float, reaction_s: float = _REACTION_S) -> float:
 
 
 def process_death(aim: Aim) -> Strike:
+    """Half of the time the watchdog dies too, as in a power cut."""
+    watched = aim.chance.random() < 0.5
+
     def inflict(walk: Walk) -> None:
         walk.link.cut = True
+        walk.simulation.watch(watched)
 
     return Strike(aim.heading_for_something().walked_m, 0.0, inflict)
 

@@ -16,9 +16,11 @@ from navmcp_edge.core.profile import CameraProfile, RobotProfile
 from navmcp_edge.core.sensing import DepthFrame, RobotState, View
 from navmcp_edge.mapping.occupancy import OccupancyMap
 from navmcp_edge.navigation.motion.moves import Move, Mover
+from navmcp_edge.robot.correction import corrected
 from navmcp_edge.runtime.drive import Drive
 from navmcp_edge.sim.clock import InlineLanes, VirtualLoop
 from navmcp_edge.sim.robot import Simulation
+from navmcp_edge.sim.traits import field_traits
 
 PROFILE = RobotProfile(camera=CameraProfile(depth_size=(106, 60)))
 """The Go2, with a quarter of its depth pixels. That is quicker, and makes thin things harder to see."""
@@ -91,9 +93,10 @@ class BreakableRobot:
 
 class Walk:
     def __init__(self, course: Course, loop: VirtualLoop, lanes: InlineLanes, simulation: Simulation) -> None:
-        self.course, self.simulation, self.link = course, simulation, BreakableRobot(simulation.robot)
+        self._robot = corrected(simulation.robot)
+        self.course, self.simulation, self.link = course, simulation, BreakableRobot(self._robot)
         self._loop, self._lanes, self._map = loop, lanes, OccupancyMap(PROFILE)
-        self._drive = Drive(replace(simulation.robot, body=self.link, camera=self.link), lanes, self._map.integrate)
+        self._drive = Drive(replace(self._robot, body=self.link, camera=self.link), lanes, self._map.integrate)
         self._executor: asyncio.Future[None] | None = None
         self._moments = [Moment(course.start, 0.0, 0.0, Pose())]
         self._struck: Moment | None = None
@@ -128,9 +131,11 @@ class Walk:
         until = LIMIT_S
         while self._loop.time() < until and self._executor and not (self._executor.done() or self.link.cut):
             await asyncio.sleep(_WATCH_S)
-            last, pose, state = self._moments[-1], self.simulation.true_pose, self.simulation.robot.body.state()
+            last, pose, state = self._moments[-1], self.simulation.true_pose, self._robot.body.state()
             assert state is not None
-            now = Moment(pose, state.velocity.speed, last.walked_m + last.pose.distance_to(pose.xy), state.pose)
+            now = Moment(
+                pose, self.simulation.true_velocity.speed, last.walked_m + last.pose.distance_to(pose.xy), state.pose
+            )
             self._moments.append(now)
             if self.simulation.collisions:
                 return
@@ -167,6 +172,14 @@ def walk(course: Course, strike: Strike | None = None) -> Record:
     with ExitStack() as stack:
         loop = stack.enter_context(closing(VirtualLoop()))
         lanes = stack.enter_context(closing(InlineLanes(loop)))
-        simulation = Simulation(course.scene(), PROFILE, course.start, loop.time, seed=course.seed)
+        simulation = Simulation(
+            course.scene(),
+            PROFILE,
+            course.start,
+            loop.time,
+            seed=course.seed,
+            traits=field_traits(course.seed),
+            watchdog=True,
+        )
         stack.callback(simulation.close)
         return loop.run_until_complete(Walk(course, loop, lanes, simulation).run(strike))

@@ -40,6 +40,8 @@ class SimSettings(Section):
     """Of the scene's file. If not set, y, unless the file has no floor that way up and looks upright with z."""
     scale: float = Field(1.0, ge=1e-4, le=1000)
     """The scene file's unit, in metres."""
+    body: Literal["field", "ideal"] = "field"
+    """A Go2 as owners report it, drawn from the seed; or one that obeys any command in full."""
     seed: int = Field(0, ge=0)
     drift: float = Field(1.0, ge=0, le=100)
     realtime: bool = False
@@ -75,6 +77,11 @@ class Settings(Section):
     recording: RecordingSettings = RecordingSettings()
     models: ModelSettings = Field(default_factory=ModelSettings)
     storage: StorageSettings = Field(default_factory=StorageSettings)
+
+    @property
+    def real_robot(self) -> bool:
+        """A scene, or Habitat, is simulated even where a robot is configured."""
+        return self.hardware.robot is not None and not (self.sim.scene or self.habitat.socket)
 
     def changed(self, **sections: Mapping[str, object]) -> Settings:
         """A copy with these values in those sections. They are not validated."""

@@ -19,6 +19,8 @@ class Go2Settings(Section):
     battery_low_percent: float = Field(20.0, ge=0, le=90)
     battery_critical_percent: float = Field(8.0, ge=0, le=90)
     motor_limit_c: float = Field(80.0, ge=40, le=100)
+    rest_after_s: float = Field(120.0, ge=0)
+    """With nothing to do for this long, it lies down. Zero is never."""
 
     @model_validator(mode="after")
     def _low_comes_first(self) -> Go2Settings:

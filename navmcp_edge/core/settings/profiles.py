@@ -33,19 +33,19 @@ def shipped_profiles() -> dict[str, Path]:
 
 def shipped_robot(name: str) -> RobotProfile:
     """The body and camera that one shipped profile describes."""
-    return RobotProfile.model_validate(_read(shipped_profiles()[name], "profile")["robot"])
+    return RobotProfile.model_validate(read_toml(shipped_profiles()[name], "profile")["robot"])
 
 
 def read_layers(file: Path, model: type[Section]) -> list[Layer]:
     """The file's profiles in the order named, and then the file itself."""
-    own = Layer(str(file), _read(file, "settings file"))
+    own = Layer(str(file), read_toml(file, "settings file"))
     names = own.values.get("profiles", [])
     if not isinstance(names, list) or not all(isinstance(name, str) for name in names):
         raise BadInput(f'Setting profiles in {file} must be a list of names, such as ["go2", "d435i-nose"].')
     layers = []
     for name in names:
         profile = _find(name, file)
-        values = _read(profile, "profile")
+        values = read_toml(profile, "profile")
         if "profiles" in values:
             raise BadInput(f"The profile {profile} names other profiles. Name them all in {file}.")
         layers.append(Layer(str(profile), _anchored(values, model, profile.absolute().parent)))
@@ -86,7 +86,7 @@ def _find(name: str, file: Path) -> Path:
     return shipped[name]
 
 
-def _read(file: Path, what: str) -> Table:
+def read_toml(file: Path, what: str) -> Table:
     try:
         return tomli.loads(file.read_text(encoding="utf-8-sig"))
     except OSError as error:

@@ -94,6 +94,8 @@ def engines(
     force: Annotated[bool, typer.Option("--force", help="Build even if an engine is up to date.")] = False,
 ) -> None:
     """Build the TensorRT engines for this machine's GPU."""
+    from navmcp_export.half import write_fp32
+
     from navmcp_edge.assembly.policies import robotnav_bundle
     from navmcp_edge.models.graphs import gpu_graphs
     from navmcp_edge.models.tensorrt_build import build_engine
@@ -114,7 +116,7 @@ def engines(
     for folder in bundles or filter(None, chosen()):
         for graph in gpu_graphs(folder, check(folder)):
             typer.echo(f"Preparing {graph.path}; a build takes minutes.", err=True)
-            built = build_engine(graph, force=force)
+            built = build_engine(graph, force=force, widen=write_fp32)
             typer.echo(f"Built the engine for {graph.path}" if built else f"The engine for {graph.path} is up to date.")
 
 

@@ -13,6 +13,7 @@ from navmcp_edge.core.result import EXIT_CODES
 from navmcp_edge.core.text import printable
 from navmcp_edge.interfaces.cli.ask import ask
 from navmcp_edge.interfaces.cli.bench import bench_app
+from navmcp_edge.interfaces.cli.calibrate import calibrate
 from navmcp_edge.interfaces.cli.export import export_app
 from navmcp_edge.interfaces.cli.habitat import habitat_shim
 from navmcp_edge.interfaces.cli.options import MayRecord
@@ -26,7 +27,7 @@ from navmcp_edge.interfaces.doctor import doctor
 BAD_USAGE = 2
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
-for command in (ask, resume, missions, report, replay, mcp, serve, status, stop, arm, queue, doctor):
+for command in (ask, resume, missions, report, replay, mcp, serve, status, stop, arm, queue, doctor, calibrate):
     app.command(cls=MayRecord if command in (ask, serve) else None)(command)
 app.command()(habitat_shim)
 app.add_typer(export_app, name="export")

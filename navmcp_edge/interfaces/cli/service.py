@@ -20,6 +20,8 @@ Server = Annotated[
     str | None, typer.Option(metavar="URL", help="Where the service is.", show_default="that of service.listen")
 ]
 
+_LACKS = {"calibrated": "not calibrated (run `navmcp calibrate`)", "watchdog": "no watchdog"}
+
 
 @with_settings("mission", "planner", "sim", "storage")
 def mcp(settings: Settings) -> None:
@@ -117,8 +119,10 @@ def _show_status(now: Json, *, as_json: bool) -> None:
     how = "`navmcp arm` or the remote" if now["locked"] else "a question, `navmcp arm` or the remote"
     mission, waiting = now["mission"], now["queue"]["waiting"]
     lines = {
-        "Armed": "yes" if now["armed"] else f"no ({now['disarmed'].replace('_', ' ')}); {how} arms it",
-        "Robot": now["robot"],
+        "Armed": ("yes, resting" if now.get("resting") else "yes")
+        if now["armed"]
+        else f"no ({now['disarmed'].replace('_', ' ')}); {how} arms it",
+        "Robot": ", ".join([now["robot"], *(words for key, words in _LACKS.items() if now.get(key) is False)]),
         "Events": ", ".join(now["faults"] + now["events"]).replace("_", " ") or "none",
         "Battery": "not reported" if now["battery_percent"] is None else f"{now['battery_percent']:.0f}%",
         "Engine": " ".join([now["engine"], *now["engine_notes"]]),

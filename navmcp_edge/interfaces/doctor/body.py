@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import importlib
-import math
+from dataclasses import astuple
 from importlib import metadata
 
 from navmcp_edge.core.profile import CameraProfile
@@ -76,6 +76,20 @@ def battery(state: RobotState) -> Finding:
     return Finding("ok", f"{charge}.")
 
 
+def calibration(settings: Settings) -> Finding:
+    robot = settings.robot
+    if min(robot.max_speed_mps, robot.max_reverse_mps) < robot.least_speed_mps:
+        return Finding(
+            "warning",
+            "robot.max_speed_mps or max_reverse_mps is under robot.least_speed_mps, so it may not move.",
+        )
+    if not robot.calibrated:
+        return Finding(
+            "warning", "The robot is uncalibrated, so its body's figures are assumed. Run `navmcp calibrate`."
+        )
+    return Finding("ok", "Calibrated.")
+
+
 def camera(frame: DepthFrame) -> Finding:
     known = float((frame.range_m > 0).mean())
     seen = f"Frames arrive, with depth at {known:.0%} of the pixels."
@@ -93,10 +107,7 @@ def mount(frame: DepthFrame, state: RobotState | None, expected: CameraProfile) 
     measured = measure_mount(frame)
     if measured is None:
         return Finding("failed", "Too little floor is in view. Face the robot at 3 m of clear, level floor.")
-    # The body's own lean is no part of the mount.
-    pitch_rad, roll_rad = (state.pitch_rad, state.roll_rad) if state else (0.0, 0.0)
-    height_m = measured.height_m + expected.forward_m * math.sin(pitch_rad)
-    tilt_deg, roll_deg = measured.tilt_down_deg - math.degrees(pitch_rad), measured.roll_deg - math.degrees(roll_rad)
+    height_m, tilt_deg, roll_deg = astuple(measured.on_level_body(state, expected.forward_m) if state else measured)
 
     seen = f"Measured height_m = {height_m:.3f} and tilt_down_deg = {tilt_deg:.1f}"
     if abs(roll_deg) > ROLL_TOLERANCE_DEG:
@@ -107,7 +118,7 @@ def mount(frame: DepthFrame, state: RobotState | None, expected: CameraProfile) 
     ):
         problem = (
             f"{seen}, but the settings have {expected.height_m:g} and {expected.tilt_down_deg:g}. "
-            "Put the measured values under [robot.camera]."
+            "Run `navmcp calibrate`, or put the measured values under [robot.camera]."
         )
     else:
         return Finding("ok", f"{seen}, as in the settings.")

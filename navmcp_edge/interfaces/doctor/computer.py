@@ -49,6 +49,10 @@ class Computer:
         name = f"L4T {release[1]}.{release[2]}"
         if int(release[1]) < JETPACK_6_L4T:
             return Finding("failed", f"{name} is older than JetPack 6. Reflash it; see docs/deploying.md.")
+        if name.startswith(("L4T 36.2", "L4T 36.3")):
+            return Finding(
+                "warning", f"{name} is JetPack 6.0, whose TensorRT is too old. Upgrade to JetPack 6.1 or later."
+            )
         if name == "L4T 36.4.7":
             return Finding("warning", f"{name} is reported to fail loading models (NvMap error 12). If so, upgrade it.")
         return Finding("ok", f"{name}.")

@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from navmcp_edge.core.settings import Settings, load_settings, settings_file
+from navmcp_edge.core.settings.calibration import calibrated
 from navmcp_edge.interfaces.doctor import body, inference, planner
 from navmcp_edge.interfaces.doctor.computer import Computer, clock, state_folder, unit
 from navmcp_edge.interfaces.doctor.findings import Finding, apart, attempt
@@ -20,7 +21,7 @@ PROBE_LIMIT_S = 45.0
 MODEL_LIMIT_S = 180.0
 
 _MODEL_CHECKS = ("detector", "summarizer", "classifier", "model_memory")
-_BODY_CHECKS = ("network", "sdk", "dds", "posture", "battery")
+_BODY_CHECKS = ("network", "sdk", "dds", "posture", "battery", "calibration")
 _CAMERA_CHECKS = ("usb", "camera", "mount")
 _NO_JETSON = "This is not a Jetson."
 _NO_ROBOT = "No robot is configured."
@@ -31,7 +32,7 @@ _HELD = f"{_OWNERS[True]} To check this, first run `sudo systemctl stop navmcp`.
 
 def examine(computer: Computer, config: Path | None, overrides: Mapping[str, object]) -> Findings:
     """Every check by name, whether or not it could be run."""
-    loaded = attempt(lambda: load_settings(config, overrides))
+    loaded = attempt(lambda: calibrated(load_settings(config, overrides)))
     yield "settings", loaded if isinstance(loaded, Finding) else _describe(loaded, settings_file(config), computer)
     settings = None if isinstance(loaded, Finding) else loaded
     owned = attempt(lambda: _held(computer))
@@ -132,6 +133,7 @@ def _robot(computer: Computer, settings: Settings, *, held: bool) -> Findings:
         yield "dds", Finding("ok", "The sport service answers, and the robot's state is fresh.")
         yield "posture", body.posture(state)
         yield "battery", body.battery(state)
+    yield "calibration", body.calibration(settings)
 
     yield "usb", (usb := attempt(computer.usb))
     if held:

@@ -20,6 +20,7 @@ from navmcp_edge.interfaces import startup
 from navmcp_edge.interfaces.mcp.pilot import Pilot, Request, reply
 from navmcp_edge.interfaces.mcp.server import Context, build_server
 from navmcp_edge.runtime.mission_manager import MissionManager
+from navmcp_edge.runtime.resting import rest_when_idle
 from navmcp_edge.runtime.runtime import Runtime
 
 
@@ -44,7 +45,9 @@ async def _serve(built: Assembly, wire: _Wire) -> None:
         asyncio.wrap_future(wire.closed).add_done_callback(lambda _: end("disconnected"))
         clock = _Clock(built.parts.lanes)
         wire.ready.set_result((built.loop, Pilot(manager, clock.running)))
+        resting = asyncio.ensure_future(rest_when_idle(manager))
         await ended.wait()
+        resting.cancel()
         clock.release()
         await manager.drain()
 

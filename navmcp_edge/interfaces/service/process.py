@@ -20,6 +20,7 @@ from navmcp_edge.interfaces.tokens import read_token
 from navmcp_edge.runtime.mission_manager import MissionManager
 from navmcp_edge.runtime.mission_queue import MissionQueue
 from navmcp_edge.runtime.queue_runner import QueueRunner
+from navmcp_edge.runtime.resting import rest_when_idle
 from navmcp_edge.runtime.runtime import Runtime
 from navmcp_edge.runtime.systemd import Notifier, watch_control
 
@@ -73,7 +74,8 @@ async def _run(built: Assembly, listener: socket.socket, token: str | None, noti
             watching = watch_control(
                 notifier, lambda: runtime.drive.last_tick_t, lambda: headline(manager, queue_runner)
             )
-            tasks = [asyncio.ensure_future(work) for work in (watching, queue_runner.run(), web.serve([listener]))]
+            works = watching, queue_runner.run(), rest_when_idle(manager), web.serve([listener])
+            tasks = [asyncio.ensure_future(work) for work in works]
             for task in tasks:
                 task.add_done_callback(lambda _: end())
             notifier.ready()

@@ -39,10 +39,14 @@ NO_PROGRESS_S = 45.0
 """A walk that has come no nearer to its goal for this long is going round in circles."""
 WAITS_A_WALK, _WAIT_S = 12, 0.7
 """With people about, a way that is closed is tried again before it is given up."""
+_LONGEST_TURN_S = 25.0
+"""Half a turn at the least rate, and a wait for a stale sensor. A longer one is swinging to and fro."""
 _SOONEST_REPLAN_S = 0.35
 _PATIENCE_S = 0.4
 _NEARER_M, _DETOUR_M = 0.3, 3.0
 _SPOT_M = 0.8
+_SIDESTEP_M = 0.8
+"""To a view this near, stepping sideways or back is quicker than two turns. It is blind, so not done among people."""
 _SHUN_AHEAD_POINTS, _SHUN_M = 7, 0.3
 _POINTS_SENT = 20
 
@@ -65,8 +69,8 @@ class Mover:
         """Turn on the spot, or on the nearest spot that has room for it."""
         for attempt in range(TURN_TRIES + 1):
             situation = yield from leave_margins(situation, self._profile)
-            stalled = Stall(situation, _PATIENCE_S)
-            while abs(wrap(yaw - situation.pose.yaw)) > THERE_RAD and not stalled(situation):
+            stalled, deadline = Stall(situation, _PATIENCE_S), situation.t + _LONGEST_TURN_S
+            while abs(wrap(yaw - situation.pose.yaw)) > THERE_RAD and not stalled(situation) and situation.t < deadline:
                 situation = yield Waypoints(situation.t, (Pose(*situation.pose.xy, yaw),), shuffle=True)
             if abs(wrap(yaw - situation.pose.yaw)) <= THERE_RAD:
                 return Outcome(situation, "arrived")
@@ -88,7 +92,12 @@ class Mover:
         keep_out: KeepOut | None = None,
     ) -> Move[Outcome]:
         """Walk until the body's centre is `within_m` of `goal`, then turn to the yaw `face`."""
-        self._held_by = None
+        self._held_by, pose, nearby = None, situation.pose, situation.nearby
+        near = within_m < pose.distance_to(goal) < _SIDESTEP_M and not situation.people_about
+        if face is not None and nearby and near:
+            there = Pose(*goal, face)
+            if clearance_between(nearby, self._profile, pose, [there]).min() > 0:
+                situation = (yield from shuffle_to(situation, there, _PATIENCE_S)).situation
         outcome = yield from self._walk(situation, goal, max(within_m, THERE_M), keep_out)
         if outcome.result != "arrived":
             nearby = outcome.situation.nearby

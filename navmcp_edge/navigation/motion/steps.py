@@ -18,7 +18,8 @@ T = TypeVar("T")
 Move = Generator[Waypoints | None, Situation, T]
 """Is sent a situation about ten times a second, and yields fresh waypoints, or None to stand still."""
 
-THERE_M, THERE_RAD = 0.04, 0.07
+THERE_M, THERE_RAD = 0.05, 0.1
+"""More than the smallest step of a body that ignores small commands, which would dither about anything finer."""
 FAULT_PATIENCE_S = 10.0
 """How long a move waits for a stale sensor, or to be armed, before it gives up."""
 _STILL_S = 1.5

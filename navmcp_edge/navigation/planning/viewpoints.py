@@ -37,6 +37,8 @@ _SHORTLIST = 16
 _MOST_STANDS = 120
 _FURNITURE_DEPTH_M = 1.1
 """What stands this close to a thing may be the thing itself, or what it rests on."""
+_AGAINST_M = 0.5
+"""Range is to a thing's centre, so the end of a long one can be this near, and fill the view."""
 
 _Lit = Callable[[Ints, Floats], Mask]
 """Which of the cells along rays, at these ranges from the camera, a view shows."""
@@ -186,7 +188,8 @@ def _view_of(
         return None
 
     cost = 2.5 * np.abs(np.log(camera_m / range_m)) + 0.1 * stands.walk_m[index] + 1.5 * stands.cramped[index]
-    cost += 4.0 * hidden + 3.0 * ~in_room[index]
+    against_it = camera_m - steps_m[outside.argmax(axis=1)] < _AGAINST_M
+    cost += 4.0 * hidden + 3.0 * ~in_room[index] + 3.0 * against_it
     cost += 1.5 * (np.linalg.norm(front := _open_side(layout, point)) - directions(bearings) @ front)
     for pose in avoid:
         off_rad = turn_sizes(bearings - math.atan2(pose.y - point[1], pose.x - point[0]))

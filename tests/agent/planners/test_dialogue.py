@@ -85,7 +85,9 @@ def test_a_server_without_tools_gets_a_schema_and_that_outlasts_the_mission(tmp_
         at.planner = at.make(at.reports.append)
         assert at.turn().planner == "remote"
     assert ["tools" in request for request in server.requests] == [True] * len(refusals) + [False, False]
-    assert server.requests[-1]["response_format"]["json_schema"]["schema"] == call_schema(tools_offered(sees=True))
+    assert server.requests[-1]["response_format"]["json_schema"]["schema"] == call_schema(
+        tools_offered(sees=True, reads=False)
+    )
     assert "navigate_to_object(target: string" in server.requests[-1]["messages"][0]["content"]
 
 

@@ -88,6 +88,23 @@ def write_fp16(
     save_model(_like(model, helper.make_graph(live[::-1], graph.name, inputs, graph.output)), tensors(), target)
 
 
+def write_fp32(source: Path, target: Path) -> None:
+    """The reverse of `write_fp16`. The weights keep their rounding, and all arithmetic is fp32."""
+    model = onnx.load(source, load_external_data=False)
+    graph = model.graph
+    for attribute in (each for node in graph.node if node.op_type == "Cast" for each in node.attribute):
+        if attribute.name == "to" and attribute.i == TensorProto.FLOAT16:
+            attribute.i = TensorProto.FLOAT
+
+    def tensors() -> Iterator[TensorProto]:
+        for tensor in graph.initializer:
+            array = numpy_helper.to_array(tensor, str(source.parent))
+            tensor.ClearField("raw_data")
+            yield numpy_helper.from_array(array.astype(np.float32) if array.dtype == np.float16 else array, tensor.name)
+
+    save_model(_like(model, helper.make_graph(graph.node, graph.name, graph.input, graph.output)), tensors(), target)
+
+
 def _half(name: str) -> str:
     return f"{name}.fp16"
 

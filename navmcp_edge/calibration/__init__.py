@@ -1,0 +1,1 @@
+"""Measures a robot's body, odometry and camera mount, for `navmcp calibrate`."""
