@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from navmcp_edge.core.map_shift import MapShift
 from navmcp_edge.core.ports import Lanes
 from navmcp_edge.core.query import Query
 from navmcp_edge.core.records import Instance, Json, Keyframe, Note, Place, Reading, Sighting, Turn
@@ -44,7 +45,8 @@ class Evidence:
         self.instances: dict[int, Instance] = {}
         self.places: list[Place] = []
         self.epoch = ""
-        """The odometry frame that the robot is in now."""
+        """The map frame that the robot is in now."""
+        self._restored: frozenset[str] = frozenset()
         self.walked_before_m = 0.0
         self.unexplored = True
         """Whether any edge of the map is still open."""
@@ -63,7 +65,7 @@ class Evidence:
         """Take up what an earlier process committed. Its positions keep their own epoch."""
         self.walked_before_m = recalled.walked_m
         self.keyframes = {keyframe.id: keyframe for keyframe in recalled.keyframes}
-        self.sightings = dict.fromkeys(self.keyframes, ())
+        self.sightings, self._restored = dict.fromkeys(self.keyframes, ()), frozenset(self.keyframes)
         for sighting in recalled.sightings:
             self.sightings[sighting.keyframe] += (sighting,)
         for reading in recalled.readings:
@@ -89,6 +91,29 @@ class Evidence:
         self.keyframes[keyframe.id] = keyframe
         self.sightings[keyframe.id] = tuple(replace(sighting, keyframe=keyframe.id) for sighting in shot.sightings)
         return keyframe
+
+    async def move(self, shift: MapShift) -> None:
+        """Follow the map. Instances and places follow with the next findings."""
+        motions = {
+            name: shift.at(seen[0].walked_m) if (seen := self.sightings[name]) else shift.near(keyframe.pose.xy)
+            for name, keyframe in self.keyframes.items()
+            if keyframe.epoch == self.epoch and name not in self._restored
+        }
+        await self._lanes.run(
+            "ledger", partial(self._ledger.move_keyframes, self.mission, motions, self.epoch, shift.epoch)
+        )
+        for name, by in motions.items():
+            self.keyframes[name] = replace(
+                self.keyframes[name], pose=by.compose(self.keyframes[name].pose), epoch=shift.epoch
+            )
+            self.sightings[name] = tuple(sighting.moved(by) for sighting in self.sightings[name])
+        read = [seen for seen in self.text_detections.values() if seen.keyframe in motions]
+        await self._lanes.run(
+            "evidence", partial(self._take, [seen.moved(motions[seen.keyframe], shift.epoch) for seen in read])
+        )
+        named = tuple(place.moved(shift.at(place.walked_m)) for place in self.question.named_places)
+        self.places = [place for place in self.places if self.epoch == shift.epoch or place.epoch != self.epoch]
+        self.question, self.epoch = replace(self.question, named_places=named), shift.epoch
 
     async def add_mark(self, sighting: Sighting) -> None:
         await self._lanes.run("ledger", partial(self._ledger.add_mark, self.mission, self.turn, self.epoch, sighting))

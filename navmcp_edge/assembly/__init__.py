@@ -28,13 +28,14 @@ from navmcp_edge.recording.folder import Destination
 from navmcp_edge.robot.correction import corrected
 from navmcp_edge.runtime.lanes import ThreadLanes
 from navmcp_edge.runtime.parts import Parts
+from navmcp_edge.runtime.sites.folder import SiteKeeper
 from navmcp_edge.sim.clock import InlineLanes, VirtualLoop
 
 if TYPE_CHECKING:
     from navmcp_edge.recording.recorder import Recorder
 
 _BASELINES: tuple[Literal["frontier"], Literal["random"]] = ("frontier", "random")
-_RESUMED = {"sim", "mission", "lightnav", "robotnav", "models"}
+_RESUMED = {"sim", "mission", "lightnav", "robotnav", "models", "site"}
 """The settings kept with a mission, for `navmcp resume` to restart with."""
 
 
@@ -104,6 +105,7 @@ def assemble(settings: Settings, models: Callable[[Settings], Models] = load_mod
     check_policy(settings)
     stated, settings = settings, calibrated(settings)
     destination = Destination(settings) if settings.recording.enabled else None
+    site = SiteKeeper(settings.storage.state_dir, settings.site.name) if settings.site.name else None
     with ExitStack() as stack:
         loop, lanes, robot, simulation = stack.enter_context(open_body(stated, settings.robot))
         virtual = isinstance(loop, VirtualLoop)
@@ -131,6 +133,7 @@ def assemble(settings: Settings, models: Callable[[Settings], Models] = load_mod
             executor,
             policy,
             reader=loaded.reader,
+            site=site,
         )
         recorder = None
         if destination:

@@ -18,6 +18,7 @@ from navmcp_edge.core.sensing import DepthFrame, RobotState
 from navmcp_edge.core.settings import Settings
 from navmcp_edge.robot.camera import PosedCamera
 from navmcp_edge.robot.go2 import ANSWER_S, NO_SERVICE, Go2
+from navmcp_edge.robot.lidar import PosedLidar
 from navmcp_edge.robot.realsense import NO_FRAMES, NOT_FOUND, RealSense
 from navmcp_edge.robot.sport import NO_REPLY, NOT_SENT, Sport
 from navmcp_edge.robot.watchdog import Watchdog
@@ -39,14 +40,15 @@ def open_robot(settings: Settings, clock: Callable[[], float], *, watched: bool 
     hardware, profile = settings.hardware, settings.robot
     with ExitStack() as stack:
         stack.enter_context(_lock())
-        body = stack.enter_context(_open_body(settings, clock, hardware.go2.connect_s, watched=watched))
+        body, lidar = stack.enter_context(_open_body(settings, clock, hardware.go2.connect_s, watched=watched))
         body.stop()  # On older firmware, a velocity may outlive the process that sent it.
         source = RealSense(hardware.realsense, profile.camera.still_size, clock, body.at_rest)
         stack.callback(source.close)
         stack.callback(body.close)  # Before the camera, which may hang.
         camera = partial(PosedCamera, source.exposures, body.state_at, profile, clock)
+        prepare = partial(body.prepare, source.trouble)
         yield Robot(
-            "go2", profile, body, camera(), partial(body.prepare, source.trouble), body.tilt, camera, body.lie_down
+            "go2", profile, body, camera(), prepare, body.tilt, camera, body.lie_down, lidar.sweep if lidar else None
         )
 
 
@@ -82,7 +84,7 @@ def stop_directly(settings: Settings) -> None:
 def probe_body(settings: Settings) -> RobotState:
     """A fresh report. Sends no command, so it may run beside the process that owns the robot."""
     _require_robot(settings)
-    with _open_body(settings, time.monotonic, wait_s=0) as body:
+    with _open_body(settings, time.monotonic, wait_s=0) as (body, _):
         return body.check()
 
 
@@ -109,14 +111,17 @@ def _require_robot(settings: Settings) -> None:
 @contextmanager
 def _open_body(
     settings: Settings, clock: Callable[[], float], wait_s: float, *, watched: bool = False
-) -> Iterator[Go2]:
+) -> Iterator[tuple[Go2, PosedLidar | None]]:
     go2 = settings.hardware.go2
     with ExitStack() as stack:
         link = stack.enter_context(closing(Sport(go2, wait_s)))
         watchdog = stack.enter_context(closing(Watchdog(go2, clock))) if watched else None
         body = stack.enter_context(closing(Go2(link, settings.robot, go2, clock, watchdog)))
         link.listen(body)
-        yield body
+        lidar = PosedLidar(body.state_at, settings.robot, clock) if settings.robot.lidar.enabled else None
+        if lidar:
+            link.listen_to_lidar(lidar.on_cloud)
+        yield body, lidar
 
 
 @contextmanager

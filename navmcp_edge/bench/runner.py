@@ -42,7 +42,7 @@ class Run:
             if earlier and (changed := differences(earlier, recorded(settings))):
                 raise BadInput(f"{folder} holds a run with another {changed[0]}. Choose another --out.")
             earlier.update(recorded(settings))
-        self.settings = settings.changed(storage={"state_dir": self.folder.path / STATE})
+        self.settings = settings.changed(storage={"state_dir": self.folder.path / STATE}, site={"name": None})
         with self.folder.updating(ABOUT) as about:
             about["seed"] = settings.sim.seed
             about["planned"] = about.get("planned", {}) | {episode.id: episode.fingerprint for episode in planned}

@@ -6,6 +6,7 @@ import math
 from dataclasses import replace
 
 from navmcp_edge.control.costmap import LocalCostmap
+from navmcp_edge.control.flanks import Flanks
 from navmcp_edge.control.follower import effort, follow, resting_pose
 from navmcp_edge.control.guard import Verdict, limit
 from navmcp_edge.control.lean import Lean, Overhangs
@@ -16,10 +17,10 @@ from navmcp_edge.control.snags import Snags
 from navmcp_edge.control.specks import SpeckFilter
 from navmcp_edge.core.geometry import STILL, Pose, Twist
 from navmcp_edge.core.marks import Fence, KeepOutLine
-from navmcp_edge.core.motion import Situation, Waypoints
+from navmcp_edge.core.motion import KEEP_OUT, Situation, Waypoints
 from navmcp_edge.core.profile import RobotProfile
 from navmcp_edge.core.recorded_events import Guarded, Ticked
-from navmcp_edge.core.scan import Scan
+from navmcp_edge.core.scan import LidarScan, Scan
 from navmcp_edge.core.sensing import RobotState
 
 TICK_S = 0.02
@@ -61,7 +62,9 @@ class Controller:
         self._held: str | None = DISARMED
         self._costmap: LocalCostmap | None = None
         self._lines: tuple[KeepOutLine, ...] = ()
-        self.pedestrians = PedestrianYield()
+        self.confined = False
+        """Whether it may only turn on the spot, since there are keep-out lines and it does not know where."""
+        self.pedestrians, self._flanks = PedestrianYield(), Flanks(profile)
         self._specks = SpeckFilter()
         self._snags = Snags(profile)
         self.mount = MountCheck()
@@ -112,7 +115,7 @@ class Controller:
             if last is not None:
                 self._epoch_t, self._depth_t, self._lines = state.t, -math.inf, ()
                 self.lean.overhangs, self.pedestrians = Overhangs(self._profile), PedestrianYield()
-                self._snags = Snags(self._profile)
+                self._snags, self._flanks = Snags(self._profile), Flanks(self._profile)
                 self.disarm(ODOMETRY_RESET)
             return
         step = self._counted.relative(state.pose)
@@ -128,23 +131,37 @@ class Controller:
         Nor is one taken from a tilted body, whose rays pass over low things and would seem to clear them, or from one
         that is not standing, to which the floor would seem raised.
         """
-        fresh = scan.t > max(self._depth_t, self._epoch_t, self._down_t, self.lean.level_since_t)
-        fresh = fresh and _is_finite(scan.pose, scan.t)
-        if self._costmap is None or not fresh or self.lean.command_rad is not None:
+        if self._costmap is None or scan.t <= self._depth_t or not self._is_usable(scan):
             return False
         self.lean.overhangs.see(scan)
         self.mount.see(scan, self.state.pitch_rad if self.state else 0.0)
-        self.pedestrians.see(scan, self._costmap.clearance)
+        self.pedestrians.see(scan, self._costmap.by_camera)
+        self._flanks.expire(scan.t)
+        self._costmap.block(self._flanks.points, self._age_m)
         self._costmap.doubt(self.pedestrians.traces(scan.t))
         self._costmap.see(self._specks.confirmed(scan), self._age_m)
         self._depth_t = scan.t
         return True
 
+    def see_lidar(self, scan: LidarScan) -> bool:
+        """The same for a sweep. It never makes up for stale depth, and the robot goes on without it."""
+        if self._costmap is None or not self._is_usable(scan):
+            return False
+        if self._flanks.see(scan, self._costmap.by_camera):
+            self.pedestrians.give_way(scan.t)
+        self._costmap.block(self._flanks.points, self._age_m)
+        return True
+
+    def _is_usable(self, scan: Scan | LidarScan) -> bool:
+        level = scan.t > max(self._epoch_t, self._down_t, self.lean.level_since_t) and self.lean.command_rad is None
+        return level and _is_finite(scan.pose, scan.t)
+
     def situation(self, now: float) -> Situation | None:
         if self.state is None or self._costmap is None:
             return None
         nearby = replace(self._costmap.clearance, fences=self.fences() + self._snags.fences(now))
-        return Situation(now, self.state.pose, self.state.velocity, self._held, nearby, self.pedestrians.about(now))
+        about = self.pedestrians.about(now)
+        return Situation(now, self.state.pose, self.state.velocity, self._held, nearby, about, self.lean.able)
 
     def tick(self, now: float) -> Twist:
         elapsed_s, self._tick_t = min(now - self._tick_t, 2 * TICK_S), now
@@ -188,6 +205,9 @@ class Controller:
             verdict = Verdict(STILL if reason else wanted, reason)
         else:
             wanted = follow(waypoints, resting_pose(state, now, profile), profile, last_wanted) if waypoints else STILL
+            if self.confined and wanted.speed:
+                self._wanted = wanted
+                return STILL, KEEP_OUT
             smoothed = smooth(self._command, wanted, elapsed_s, profile)
             verdict = limit(smoothed, state, now, costmap.clearance, profile, fences)
             self._snags.note(now, elapsed_s, verdict.velocity, state.pose)

@@ -47,7 +47,8 @@ class LocalCostmap:
         self._probes: Floats = self._ring
         self._trail = Trail()
         self._ring_until_m = -math.inf
-        self.clearance = self._clearance(0.0)
+        self._flanks: Floats = self._ring
+        self._update(0.0)
 
     def vouch(self, pose: Pose, age_m: float) -> None:
         """Take a disc as clear, and the blind ring around it as soon as rays pass over. Known obstacles stay."""
@@ -57,7 +58,13 @@ class LocalCostmap:
         self._ring = self._centres(*np.nonzero(off_m <= blind_m(self._profile) + ROCKING_M))
         self._probes = _probes(self._ring, pose, self._profile)
         self._ring_until_m = age_m + MEMORY_M
-        self.clearance = self._clearance(age_m)
+        self._update(age_m)
+
+    def block(self, flanks: Floats, age_m: float) -> None:
+        """Replace the lidar's obstacles. They hide what the camera knows of the floor, and never add to it."""
+        if not np.array_equal(flanks, self._flanks):
+            self._flanks = flanks
+            self._update(age_m)
 
     def doubt(self, traces: tuple[Point, ...]) -> None:
         """What stood where people walk may have gone. It is no more clear than before, but is now worth a look."""
@@ -85,12 +92,16 @@ class LocalCostmap:
             self._misses_left[cells] = MISSES_TO_FORGET
             self._blocked_until_m[cells] = until_m
             self._height_m[cells] = height_m[inside]
-        self.clearance = self._clearance(age_m)
+        self._update(age_m)
+
+    def _update(self, age_m: float) -> None:
+        self.by_camera = self._clearance(age_m, self._flanks[:0])
+        self.clearance = self._clearance(age_m, self._flanks) if len(self._flanks) else self.by_camera
 
     def _forget_behind_newcomers(self, scan: Scan, sight: Sight) -> None:
         """Floor remembered from before something came may now be under it, so what it hides must be seen again."""
         points = np.concatenate([scan.obstacles[:, :2], scan.drops])
-        points = points[self.clearance.clearance_at(*points.T) > _WELL_CLEAR_M]
+        points = points[self.by_camera.clearance_at(*points.T) > _WELL_CLEAR_M]
         if not len(points):
             return
         elsewhere = np.ones((_CELLS, _CELLS), np.uint8)
@@ -130,12 +141,13 @@ class LocalCostmap:
         inner_m = np.array([self._profile.length_m, self._profile.width_m]) / 2 - CELL_M
         return np.asarray((np.abs(local) < inner_m).all(axis=1))
 
-    def _clearance(self, age_m: float) -> Clearance:
+    def _clearance(self, age_m: float, flanks: Floats) -> Clearance:
         # An obstacle too old to place is still not clear, and must not be bridged as a hole in the floor.
         solid = self._misses_left > 0
         floor = self._floor_until_m > age_m
         bridged = cv2.morphologyEx(floor.view(np.uint8), cv2.MORPH_CLOSE, _BRIDGE) > 0
         clear = (floor | (bridged & (cv2.dilate(solid.view(np.uint8), _BRIDGE) == 0))) & ~solid
+        clear[self._cells(flanks)[0]] = False
         clear[[0, -1]] = clear[:, [0, -1]] = False
         outside, inside = (
             cv2.distanceTransform(cells.view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_5) for cells in (clear, ~clear)
@@ -147,6 +159,7 @@ class LocalCostmap:
         blocked = solid & (self._blocked_until_m > age_m)
         level = ~(blocked & (self._height_m == 0))
         drop_m = None if level.all() else cv2.distanceTransform(level.view(np.uint8), cv2.DIST_L2, 5) * CELL_M
+        blocked[self._cells(flanks)[0]] = True
         return Clearance(origin, CELL_M, clear, blocked, vouched, clearance_m, drop_m=drop_m)
 
     def _scroll(self, pose: Pose) -> None:

@@ -58,9 +58,12 @@ class PedestrianYield:
         self._traces = dict([*self._traces.items(), ((x, y), t)][-_MAX_TRACES:])
         local = scan.pose.relative(Pose(*nearest))
         if local.x < AHEAD_M and abs(local.y) < ASIDE_M:
-            if t > min(self._until_t + _AFRESH_S, self._since_t + LONGEST_S + THEN_WALK_S):
-                self._since_t = t
-            self._until_t = t + PASSING_S
+            self.give_way(t)
+
+    def give_way(self, t: float) -> None:
+        if t > min(self._until_t + _AFRESH_S, self._since_t + LONGEST_S + THEN_WALK_S):
+            self._since_t = t
+        self._until_t = t + PASSING_S
 
     def traces(self, now: float) -> tuple[Point, ...]:
         return tuple(point for point, t in self._traces.items() if now - t < ABOUT_S)

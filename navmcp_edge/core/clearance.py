@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from navmcp_edge.core.geometry import Floats, Ints, Mask, Point
+from navmcp_edge.core.geometry import Floats, Ints, Mask, Point, Pose
 from navmcp_edge.core.marks import Fence, within_fences
 from navmcp_edge.core.profile import RobotProfile
 
@@ -36,11 +36,19 @@ class Clearance:
     """Only `clearance_at` counts them. The guard tests them apart: easing off a wall cannot excuse nearing one."""
     drop_m: Floats | None = None
     """From each cell's centre to that of the nearest drop, if one has been seen."""
+    frame: Pose | None = None
+    """Where the cells' own frame, odometry, is in that of the positions given and taken. None if it is the same."""
+
+    def seen_from(self, frame: Pose) -> Clearance:
+        return replace(self, frame=frame, fences=tuple(fence.moved(frame) for fence in self.fences))
 
     def clearance_at(self, x: Floats, y: Floats) -> Floats:
         return within_fences(self.sample(self.clearance_m, x, y), self.fences, x, y)
 
     def sample(self, layer: Floats, x: Floats, y: Floats) -> Floats:
+        if self.frame:
+            cos, sin, x, y = math.cos(self.frame.yaw), math.sin(self.frame.yaw), x - self.frame.x, y - self.frame.y
+            x, y = cos * x + sin * y, cos * y - sin * x
         index = [(y - self.origin[1]) / self.cell_m - 0.5, (x - self.origin[0]) / self.cell_m - 0.5]
         values: Floats = ndimage.map_coordinates(layer, index, order=1, cval=-1.0)
         return values
@@ -48,11 +56,12 @@ class Clearance:
     def centres(self, cells: Mask) -> Floats:
         """N x 2: the middle of each marked cell."""
         centres: Floats = (np.argwhere(cells)[:, ::-1] + 0.5) * self.cell_m + self.origin
-        return centres
+        return self.frame.to_parent(centres) if self.frame else centres
 
     def cells(self, points: Floats | Point) -> tuple[Ints, Ints]:
         """Row and column of each x, y point, clipped to the edge."""
-        index = np.floor((np.asarray(points) - self.origin) / self.cell_m).astype(np.intp)
+        own = self.frame.to_local(np.asarray(points)) if self.frame else np.asarray(points)
+        index = np.floor((own - self.origin) / self.cell_m).astype(np.intp)
         index = np.clip(index, 0, len(self.clear) - 1)
         return index[..., 1], index[..., 0]
 

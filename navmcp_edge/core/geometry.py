@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,12 +13,13 @@ Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
 Mask = NDArray[np.bool_]
 Point = tuple[float, float]
+Angles = TypeVar("Angles", float, Floats)
 
 APART_M, APART_RAD = 0.5, math.radians(20)
 """Two views confirm each other from this far apart, in position or in bearing."""
 
 
-def wrap(angle_rad: float) -> float:
+def wrap(angle_rad: Angles) -> Angles:
     """The same angle in [-pi, pi)."""
     return (angle_rad + math.pi) % math.tau - math.pi
 
@@ -52,6 +53,22 @@ class Pose:
         cos, sin = math.cos(self.yaw), math.sin(self.yaw)
         dx, dy = other.x - self.x, other.y - self.y
         return Pose(cos * dx + sin * dy, cos * dy - sin * dx, wrap(other.yaw - self.yaw))
+
+    def place(self, point: Point) -> Point:
+        """A point given relative to this pose, in its parent frame."""
+        return self.compose(Pose(*point)).xy
+
+    def to_parent(self, points: Floats) -> Floats:
+        """Points given relative to this pose, in its parent frame. Columns after x and y are kept."""
+        moved = np.array(points, float)
+        moved[..., :2] = moved[..., :2] @ self.matrix()[:2, :2].T + self.xy
+        return moved
+
+    def to_local(self, points: Floats) -> Floats:
+        return self.inverse().to_parent(points)
+
+    def inverse(self) -> Pose:
+        return self.relative(Pose())
 
     def distance_to(self, point: Point) -> float:
         return math.dist(self.xy, point)

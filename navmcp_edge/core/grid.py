@@ -11,6 +11,9 @@ from navmcp_edge.core.marks import Fence
 from navmcp_edge.core.reach import Reach
 
 SIDES = 8
+NEARBY_M = 8.0
+"""To each side of the robot: the part of a large map that is surveyed and planned on as it walks."""
+_LARGE_M2 = 2 * (2 * NEARBY_M) ** 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,7 +21,7 @@ class Grid:
     """Layers indexed `[row, column]`, rows along y and columns along x. A cell neither free nor blocked is unknown."""
 
     origin: Point
-    """The corner of cell [0, 0] in the odometry frame."""
+    """The corner of cell [0, 0] in the map frame."""
     cell_m: float
     free: Mask
     blocked: Mask
@@ -39,6 +42,10 @@ class Grid:
     """The air over it has been examined too, up to the top of the reach."""
     sides: Ints | None = None
     """A bit for each of the `SIDES` directions in which the camera has faced it, anticlockwise from x."""
+
+    @property
+    def large(self) -> bool:
+        return self.free.size * self.cell_m**2 > _LARGE_M2
 
     def cells(self, points: Floats | Point) -> tuple[Ints, Ints]:
         """Row and column of each x, y point, clipped to the grid, whose border is always unknown."""

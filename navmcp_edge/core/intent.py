@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Literal, Protocol
 
 from navmcp_edge.core.geometry import Point, Pose
+from navmcp_edge.core.map_shift import MapShift
 from navmcp_edge.core.motion import Situation, Waypoints
 from navmcp_edge.core.route import Route
 from navmcp_edge.core.targets import ObjectTarget, TextTarget
@@ -26,7 +27,7 @@ class Destination:
 
 @dataclass(frozen=True)
 class Intent:
-    """One sub-goal. Exactly one of `wanted`, `route`, `nudge`, `text_target` and `destination` is set."""
+    """One sub-goal. At most one of `wanted`, `route`, `nudge`, `text_target`, `destination` and `look_round` is set."""
 
     text: str
     steps: int
@@ -38,6 +39,12 @@ class Intent:
     avoid_rooms: tuple[str, ...] = ()
     text_target: TextTarget | None = None
     destination: Destination | None = None
+    look_round: bool = False
+
+    @property
+    def can_restart(self) -> bool:
+        """Whether it means the same in any frame, and from wherever the robot has got to."""
+        return bool(self.wanted or self.text_target or self.look_round)
 
     @property
     def places(self) -> tuple[str, ...]:
@@ -96,6 +103,9 @@ class Executor(Protocol):
 
     def reset(self) -> None:
         """Forget what has been tried."""
+
+    def move(self, shift: MapShift) -> None:
+        """Keep what has been tried in step with the map."""
 
 
 @dataclass(frozen=True)

@@ -1,24 +1,30 @@
-"""What an operator marks on the map. Positions are in one odometry frame, and mean nothing in the next."""
+"""What an operator marks on the map. Positions are in one epoch, and mean nothing in the next."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from navmcp_edge.core.geometry import Floats, Point
+from navmcp_edge.core.geometry import Floats, Point, Pose
+from navmcp_edge.core.map_shift import FIXED
 
 LINE_MARGIN_M = 0.15
 """From a fresh line to any part of the body: a finger's error on the map, and more than the guard's sweep steps."""
 LINE_DRIFT_SHARE = 0.02
-"""The margin grows by this for each metre walked: twice the odometry's assumed error, to cover its heading's too."""
+"""The margin grows by this for each metre walked on odometry alone: twice its assumed error, for its heading's too."""
 
 
 @dataclass(frozen=True, slots=True)
 class NamedPlace:
     name: str
     point: Point
+    walked_m: float = field(default=FIXED, compare=False)
+    """The odometer's reading where the map around it was drawn."""
+
+    def moved(self, by: Pose) -> NamedPlace:
+        return replace(self, point=by.place(self.point))
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +36,9 @@ class Fence:
     margin_m: float
     snag: bool = False
     """Whether it marks a spot where the body stuck. Any other is an operator's keep-out line."""
+
+    def moved(self, by: Pose) -> Fence:
+        return replace(self, start=by.place(self.start), end=by.place(self.end))
 
     def offset(self, x: Floats | float, y: Floats | float) -> tuple[Floats, Floats]:
         """From the line's nearest point to each position."""
@@ -48,10 +57,16 @@ class KeepOutLine:
     start: Point
     end: Point
     walked_m: float
-    """The odometer's reading when it was drawn."""
+    """The odometer's reading when it was placed: on the map, or for the guard in the odometry frame."""
+    doubt_m: float = 0.0
+    """How wrong the robot may then have been about where it was, relative to the line."""
+
+    def moved(self, by: Pose) -> KeepOutLine:
+        return replace(self, start=by.place(self.start), end=by.place(self.end))
 
     def fence(self, walked_m: float) -> Fence:
-        return Fence(self.start, self.end, LINE_MARGIN_M + LINE_DRIFT_SHARE * (walked_m - self.walked_m))
+        drift_m = LINE_DRIFT_SHARE * (walked_m - self.walked_m)
+        return Fence(self.start, self.end, LINE_MARGIN_M + self.doubt_m + drift_m)
 
 
 def within_fences(clearance_m: Floats, fences: Iterable[Fence], x: Floats, y: Floats) -> Floats:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from navmcp_edge.core.clearance import Clearance
 from navmcp_edge.core.geometry import Pose, Twist
@@ -16,7 +16,7 @@ IN_THE_WAY = (OBSTACLE, UNSEEN_FLOOR, KEEP_OUT)
 
 @dataclass(frozen=True, slots=True)
 class Waypoints:
-    """Poses in the odometry frame to pass through. The robot ends on the last one, facing as it does."""
+    """Poses to pass through. The robot ends on the last one, facing as it does."""
 
     t: float
     """When the observation behind them was made. Old waypoints stop the robot."""
@@ -27,6 +27,10 @@ class Waypoints:
     """A heading to hold while walking along them, in place of the way they lead."""
     velocity: Twist | None = None
     """To measure the body: ask for exactly this in place of following them. The guard passes all of it or none."""
+
+    def moved(self, by: Pose) -> Waypoints:
+        gaze = None if self.gaze is None else self.gaze + by.yaw
+        return replace(self, poses=tuple(map(by.compose, self.poses)), gaze=gaze)
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,3 +46,8 @@ class Situation:
     """What the guard knows, once it knows anything."""
     people_about: bool = False
     """Someone has lately been seen walking, so what is in the way may soon not be."""
+    can_tilt: bool = True
+    """False once the body has ignored a command to."""
+
+    def moved(self, by: Pose) -> Situation:
+        return replace(self, pose=by.compose(self.pose), nearby=self.nearby and self.nearby.seen_from(by))

@@ -10,12 +10,24 @@ from typing import Literal, Protocol, TypeVar
 from navmcp_edge.core.geometry import Floats, Twist
 from navmcp_edge.core.perception import Patches, Reply, TextLine, VisualQuestion
 from navmcp_edge.core.profile import RobotProfile
-from navmcp_edge.core.sensing import DepthFrame, Image, RobotState, View
+from navmcp_edge.core.sensing import DepthFrame, Image, RobotState, Sweep, View
 
 T = TypeVar("T")
 
 LaneName = Literal[
-    "body", "camera", "map", "executor", "policy", "detector", "evidence", "summarizer", "reader", "ledger", "planner"
+    "body",
+    "camera",
+    "lidar",
+    "map",
+    "localizer",
+    "executor",
+    "policy",
+    "detector",
+    "evidence",
+    "summarizer",
+    "reader",
+    "ledger",
+    "planner",
 ]
 
 
@@ -65,6 +77,8 @@ class Robot:
     """Makes another source of the same pictures, where `camera` gives each only once."""
     lie_down: Callable[[], None] | None = None
     """Until the next `prepare`. May block; raises `NavmcpError` if the body does not obey."""
+    lidar: Callable[[], Sweep | None] | None = None
+    """Gives the newest sweep, each only once. None if there is no lidar."""
 
     def spare_camera(self) -> Camera:
         """For a recording or a viewer, which must take no picture away from the mission."""

@@ -34,6 +34,20 @@ class CameraProfile(Section):
     """From a frame's exposure to its arrival: about one frame, at 15 a second."""
 
 
+class LidarProfile(Section):
+    """The defaults are those of the Go2's own, whose dome points down and a little forward."""
+
+    enabled: bool = True
+    forward_m: float = 0.289
+    up_m: float = -0.047
+    """Both are from the body's centre."""
+    pitch_deg: float = Field(164.9, ge=-180, le=180)
+    range_m: float = Field(5.0, ge=1, le=10)
+    """Points further off are not used."""
+    legs_m: tuple[PositiveFloat, PositiveFloat] = (0.45, 0.32)
+    """Points within this of the body's centre, along it and across it, are taken for the robot itself."""
+
+
 class RobotProfile(Section):
     name: str = Field("go2", pattern=r"^[\w.+-]{1,64}$")
     """Results carry it, since figures from different bodies and cameras do not compare."""
@@ -71,6 +85,7 @@ class RobotProfile(Section):
     tilt_sign: Literal[1, -1] = 1
     """1 if a positive pitch command lowers the nose."""
     camera: CameraProfile = CameraProfile()
+    lidar: LidarProfile = LidarProfile()
 
     @property
     def max_tilt_rad(self) -> float:
@@ -90,11 +105,23 @@ class RobotProfile(Section):
         camera = self.camera
         mount = _pitched(math.radians(camera.tilt_down_deg))
         mount[:3, 3] = camera.forward_m, camera.left_m, camera.height_m - self.body_height_m
-        cos, sin = math.cos(roll_rad), math.sin(roll_rad)
-        body = _pitched(pitch_rad) @ np.array([[1, 0, 0, 0], [0, cos, -sin, 0], [0, sin, cos, 0], [0, 0, 0, 1.0]])
-        body[2, 3] = self.body_height_m
-        transform: Floats = body @ mount @ _OPTICAL_TO_FORWARD
+        transform: Floats = self._body_to_level(roll_rad, pitch_rad) @ mount @ _OPTICAL_TO_FORWARD
         return transform
+
+    def lidar_to_body(self, roll_rad: float = 0.0, pitch_rad: float = 0.0) -> Floats:
+        """The same from the lidar's own frame."""
+        mount = _pitched(math.radians(self.lidar.pitch_deg))
+        mount[:3, 3] = self.lidar.forward_m, 0, self.lidar.up_m
+        transform: Floats = self._body_to_level(roll_rad, pitch_rad) @ mount
+        return transform
+
+    def _body_to_level(self, roll_rad: float, pitch_rad: float) -> Floats:
+        cos, sin = math.cos(roll_rad), math.sin(roll_rad)
+        body: Floats = _pitched(pitch_rad) @ np.array(
+            [[1, 0, 0, 0], [0, cos, -sin, 0], [0, sin, cos, 0], [0, 0, 0, 1.0]]
+        )
+        body[2, 3] = self.body_height_m
+        return body
 
 
 def _pitched(angle_rad: float) -> Floats:

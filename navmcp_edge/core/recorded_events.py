@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from navmcp_edge.core.geometry import STILL, Point, Pose, Twist
+from navmcp_edge.core.map_shift import MapShift
 from navmcp_edge.core.marks import NamedPlace
 from navmcp_edge.core.perception import VisualQuestion
 from navmcp_edge.core.records import Json, Position, Sighting
@@ -69,6 +70,24 @@ class Mapped(RecordedEvent):
 
     frame_t: float
     traces: tuple[tuple[float, float], ...] = ()
+    walked_m: float = 0.0
+    frame: Pose = Pose()  # noqa: RUF009 (a pose is frozen)
+    """Where odometry's origin was on the map."""
+
+
+@dataclass(frozen=True, slots=True)
+class Shifted(RecordedEvent):
+    """The map was redrawn."""
+
+    shift: MapShift
+    frame: Pose
+
+
+@dataclass(frozen=True, slots=True)
+class JoinedSite(RecordedEvent):
+    """From here on the map holds a saved site, which the recording does not."""
+
+    name: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,6 +96,7 @@ class Charted(RecordedEvent):
 
     pose: Pose
     avoid_rooms: tuple[str, ...]
+    walking: bool = False
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -24,6 +24,10 @@ VISIT_M = 30.0
 """Sightings further apart than this, in distance walked, belong to different visits: odometry drifts between them."""
 
 
+def moved_position(position: Position, by: Pose) -> Position:
+    return *by.place(position[:2]), position[2]
+
+
 @dataclass(frozen=True, slots=True)
 class Keyframe:
     id: str
@@ -37,7 +41,7 @@ class Keyframe:
 
 @dataclass(frozen=True, slots=True)
 class Sighting:
-    """One box from the detector, placed in the odometry frame by depth."""
+    """One box from the detector, placed on the map by depth."""
 
     label: str
     score: float
@@ -53,6 +57,9 @@ class Sighting:
     """None if its crop was not shown to the classifier."""
     span_m: float | None = field(default=None, compare=False)
     """Its width along its own face, where depth shows how that is turned. `width_m` is across the view."""
+
+    def moved(self, by: Pose) -> Sighting:
+        return replace(self, position=moved_position(self.position, by), viewpoint=by.compose(self.viewpoint))
 
     @property
     def range_m(self) -> float:

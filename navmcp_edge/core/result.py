@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Literal
 
 from navmcp_edge.core.ablations import Ablation
+from navmcp_edge.core.geometry import Pose
 from navmcp_edge.core.profile import RobotProfile
 from navmcp_edge.core.question import Question
 from navmcp_edge.core.records import Answer, Json, Place
@@ -26,6 +27,13 @@ class Brief:
 
 
 @dataclass(frozen=True)
+class SiteStatus:
+    name: str
+    localized: bool
+    """Whether the robot has recognised the saved map."""
+
+
+@dataclass(frozen=True)
 class Result:
     mission: str
     brief: Brief
@@ -41,6 +49,9 @@ class Result:
     """How long the guard kept the robot from moving as it wanted."""
     uplink_bytes: int
     warnings: tuple[str, ...] = ()
+    trajectory: tuple[tuple[float, Pose], ...] = ()
+    """The robot's own final estimate of its path, in the map frame."""
+    site: SiteStatus | None = None
 
     def as_json(self) -> Json:
         """The public form. Keys may be added, never changed."""
@@ -73,4 +84,7 @@ class Result:
             "duration_s": round(self.duration_s, 2),
             "held_s": round(self.held_s, 2),
             "uplink_bytes": self.uplink_bytes,
-        } | {key: list(items) for key, items in if_any.items() if items}
+            "trajectory": [[round(value, 3) for value in (t, at.x, at.y, at.yaw)] for t, at in self.trajectory],
+            **{key: list(items) for key, items in if_any.items() if items},
+            **({"site": asdict(self.site)} if self.site else {}),
+        }

@@ -1,8 +1,9 @@
-"""A depth frame as the guard and the map take it: floor, obstacles and drops."""
+"""Depth frames and lidar sweeps as the guard and the map take them: floor, obstacles and drops."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
@@ -16,7 +17,7 @@ TRACE_M = 0.7
 
 @dataclass(frozen=True, eq=False)
 class Scan:
-    """Every position is in the odometry frame. The heights of points are over the floor in front of them."""
+    """In the odometry frame, until it is moved. The heights of points are over the floor in front of them."""
 
     t: float
     pose: Pose
@@ -38,3 +39,21 @@ class Scan:
     """N x 3: in the body's way, but tiny and joined to nothing. They are real only if another frame shows them too."""
     floor_slope: float | None = None
     """How the nearest floor seems to rise ahead, if enough of it is in view."""
+    walked_m: float = 0.0
+    """The odometer's reading, which the control loop adds."""
+
+    def moved(self, by: Pose) -> Scan:
+        names = ("origin", "floor", "obstacles", "overhead", "drops", "sight", "specks")
+        points: dict[str, Any] = {name: by.to_parent(getattr(self, name)) for name in names}
+        return replace(self, pose=by.compose(self.pose), traces=tuple(map(by.place, self.traces)), **points)
+
+
+@dataclass(frozen=True, eq=False)
+class LidarScan:
+    """What a sweep shows standing on the floor. It says nothing of the floor itself."""
+
+    t: float
+    pose: Pose
+    obstacles: Floats
+    """N x 3, in the odometry frame."""
+    walked_m: float = 0.0

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -112,3 +112,16 @@ class View:
     @property
     def pose(self) -> Pose:
         return self.depth.pose
+
+    def moved(self, by: Pose) -> View:
+        return replace(self, depth=replace(self.depth, pose=by.compose(self.pose)))
+
+
+@dataclass(frozen=True, eq=False)
+class Sweep:
+    """One turn of a lidar, with the odometry at its end."""
+
+    t: float
+    pose: Pose
+    points: Floats
+    """N x 3, in the level frame on the floor under the body. The robot's own legs are among them."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -78,6 +78,9 @@ class Ledger(Protocol):
 
     def put_findings(self, mission: str, instances: Sequence[Instance], places: Sequence[Place], epoch: str) -> None:
         """Update these instances, and replace the mission's places of this epoch."""
+
+    def move_keyframes(self, mission: str, motions: Mapping[str, Pose], old_epoch: str, epoch: str) -> None:
+        """Move each with what was seen in it. If the epoch changes, the old one's places and sketch go."""
 
     def put_map(self, mission: str, epoch: str, sketch: Json) -> None:
         """Replace the mission's sketch of the map of this epoch."""

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from navmcp_edge.core.geometry import Pose
-from navmcp_edge.core.records import Position
+from navmcp_edge.core.geometry import Pose, wrap
+from navmcp_edge.core.records import Position, moved_position
 from navmcp_edge.core.sensing import Box
 
 LEGIBLE = 0.6
@@ -17,7 +17,7 @@ MOST_SLANT_RAD = math.radians(58)
 
 @dataclass(frozen=True, slots=True)
 class TextDetection:
-    """One line of text in one picture, placed in the odometry frame by depth."""
+    """One line of text in one picture, placed on the map by depth."""
 
     text: str
     score: float
@@ -41,6 +41,12 @@ class TextDetection:
     """The names of the room whose door it is beside."""
     from_start_m: float | None = None
     """The walk to it from where the mission began."""
+
+    def moved(self, by: Pose, epoch: str) -> TextDetection:
+        position, facing_rad = moved_position(self.position, by), wrap(self.facing_rad + by.yaw)
+        return replace(
+            self, position=position, facing_rad=facing_rad, viewpoint=by.compose(self.viewpoint), epoch=epoch
+        )
 
     @property
     def range_m(self) -> float:

@@ -5,11 +5,12 @@ from __future__ import annotations
 import json
 import os
 import secrets
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime, timezone
 from pathlib import Path
 
 from navmcp_edge.core.errors import BadInput, StorageError
+from navmcp_edge.core.geometry import Pose
 from navmcp_edge.core.records import Instance, Json, Keyframe, Note, Place, Reading, Sighting, Turn
 from navmcp_edge.core.result import Brief, Result
 from navmcp_edge.core.sensing import Image
@@ -17,6 +18,7 @@ from navmcp_edge.core.storage import Recalled, Shot, Unfinished
 from navmcp_edge.core.text import plain_text
 from navmcp_edge.core.text_detection import TextDetection
 from navmcp_edge.ledger.database import open_database, storing, transaction
+from navmcp_edge.ledger.moving import move_keyframes
 from navmcp_edge.ledger.pictures import PICTURES, claim_folder, read_picture, write_picture
 from navmcp_edge.ledger.pruning import prune
 from navmcp_edge.ledger.recall import keyframe_of, recall, unfinished
@@ -127,6 +129,10 @@ class SqliteLedger:
             self._db.table("instances").insert_all(rows, replace=True)
             self._db.table("places").delete_where("mission = ? AND epoch = ?", [mission, epoch])
             self._db.table("places").insert_all(_place_row(place) | {"mission": mission} for place in places)
+
+    def move_keyframes(self, mission: str, motions: Mapping[str, Pose], old_epoch: str, epoch: str) -> None:
+        with transaction(self._db):
+            move_keyframes(self._db, mission, motions, old_epoch, epoch)
 
     def put_map(self, mission: str, epoch: str, sketch: Json) -> None:
         self._put("maps", [{"mission": mission, "epoch": epoch, "sketch": json.dumps(sketch, separators=(",", ":"))}])

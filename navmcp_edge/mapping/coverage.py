@@ -14,8 +14,9 @@ from navmcp_edge.core.grid import SIDES, Grid
 from navmcp_edge.core.profile import RobotProfile
 from navmcp_edge.core.reach import EXAMINED_WIDTH, STANDS_OUT_M, TOP_M
 from navmcp_edge.core.sensing import Intrinsics, View
+from navmcp_edge.mapping.canvas import CELL_M
 from navmcp_edge.mapping.layout import Layout, components
-from navmcp_edge.mapping.occupancy import CELL_M, STAND_BACK_M
+from navmcp_edge.mapping.occupancy import STAND_BACK_M
 from navmcp_edge.mapping.roadmap import Roadmap
 from navmcp_edge.mapping.stands import Stands
 
@@ -53,21 +54,23 @@ class Coverage:
         seen_high = np.zeros_like(missing) if grid.examined_high is None else layout.shrink(grid.examined_high)
         self.missing_high: Ints = faces * ~layout.grow(seen_high, layout.cell_m)
         """The same for the faces of furniture and walls, over which something may stand or hang."""
-        self._hidden, self._faces = hidden, faces
+        layers = self.missing, self.floor, hidden, self.missing_high, faces
+        self._cells = np.array([np.bincount(layer.ravel(), minlength=labels.max() + 1) for layer in layers]).T.tolist()
 
     def share(self, room: int) -> float:
         """The lesser of the shares examined at the floor and above it."""
         return min(self.floor_share(room), self.high_share(room))
 
     def floor_share(self, room: int) -> float:
-        return 1 - _cells(self.missing, room) / max(_cells(self.floor, room) + _cells(self._hidden, room), 1)
+        missing, floor, hidden, _, _ = self._counts(room)
+        return 1 - missing / max(floor + hidden, 1)
 
     def high_share(self, room: int) -> float:
-        return 1 - _cells(self.missing_high, room) / max(_cells(self._faces, room), 1)
+        *_, missing, faces = self._counts(room)
+        return 1 - missing / max(faces, 1)
 
-
-def _cells(labels: Ints, room: int) -> int:
-    return int(np.count_nonzero(labels == room))
+    def _counts(self, room: int) -> list[int]:
+        return self._cells[room] if room < len(self._cells) else [0] * 5
 
 
 def high_points_in_view(view: View, range_m: float) -> Floats:
@@ -82,8 +85,8 @@ def high_points_in_view(view: View, range_m: float) -> Floats:
     measured_m = view.depth.range_m[pixels[:, 1], pixels[:, 0]]
     # No depth is a window, a screen or something far off, none of which hides the point.
     hidden = shown & (measured_m > 0) & (measured_m < depth_m - _OCCLUSION_M)
-    to_odometry = view.pose.matrix()
-    spots: Floats = points[~hidden, :2] @ to_odometry[:2, :2].T + to_odometry[:2, 3]
+    to_map = view.pose.matrix()
+    spots: Floats = points[~hidden, :2] @ to_map[:2, :2].T + to_map[:2, 3]
     return spots
 
 

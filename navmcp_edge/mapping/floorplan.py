@@ -8,7 +8,8 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from navmcp_edge.core.geometry import Floats, Ints, Mask, Point, Pose
-from navmcp_edge.core.grid import Grid
+from navmcp_edge.core.grid import NEARBY_M, Grid
+from navmcp_edge.core.map_shift import MapShift
 from navmcp_edge.core.profile import RobotProfile
 from navmcp_edge.mapping.coverage import Coverage, Shape, fenced_off, one_sided_shapes
 from navmcp_edge.mapping.frontiers import Frontier, find_edges, frontier, hidden_floor, is_futile
@@ -22,6 +23,8 @@ from navmcp_edge.mapping.zones import split_zones
 __all__ = ["Doorway", "Floorplan", "Frontier", "Room", "RoomSegmenter"]
 
 _REMEMBERED_POSES = 2000
+_INNER_M = NEARBY_M - 3.0
+"""A frontier is looked at from up to 3 m away, which must be in the window too."""
 _FURNITURE_DEPTH_M = 1.2
 """How far from a room's open space a point inside its furniture can be."""
 _RANGE_ERROR_M = 0.35
@@ -38,21 +41,31 @@ class RoomSegmenter:
         self._ids = RoomIds()
         self._past: Floats = np.zeros((0, 3))
 
+    def move(self, shift: MapShift) -> None:
+        self._ids.move(shift)
+        poses = (shift.pose(Pose(*row)) for row in self._past.tolist())
+        self._past = np.reshape([(pose.x, pose.y, pose.yaw) for pose in poses], (-1, 3))
+
     def segment(
-        self, grid: Grid, pose: Pose, keep_out: Mask | None = None, seeds: Sequence[tuple[Point, str]] = ()
+        self,
+        grid: Grid,
+        pose: Pose,
+        keep_out: Mask | None = None,
+        seeds: Sequence[tuple[Point, str]] = (),
+        beyond: Floorplan | None = None,
     ) -> Floorplan:
         """`grid` should hold the depth seen from `pose`: frontiers are not offered the same view twice.
 
         `seeds` are the main pieces of furniture with their kinds of room, by which an open plan is divided.
+        With `beyond`, an earlier plan, `grid` is only the part near the robot, and the rest is taken from that.
         """
         self._past = np.vstack([self._past[-_REMEMBERED_POSES:], (pose.x, pose.y, pose.yaw)])
         layout = Layout(grid)
         labels, gaps = split_rooms(layout)
         labels, borders = split_zones(layout, labels, seeds)
         roadmap = Roadmap(grid, self._profile, pose, keep_out)
-        return Floorplan(
-            self._profile, grid, pose, roadmap, layout, self._ids.assign(layout, labels), gaps, self._past, borders
-        )
+        labels = self._ids.assign(layout, labels, partial=beyond is not None)
+        return Floorplan(self._profile, grid, pose, roadmap, layout, labels, gaps, self._past, borders, beyond)
 
 
 class Floorplan:
@@ -69,6 +82,7 @@ class Floorplan:
         gaps: Sequence[WallGap],
         past: Floats,
         borders: Mask,
+        beyond: Floorplan | None = None,
     ) -> None:
         self.grid, self.roadmap = grid, roadmap
         self.profile, self.layout = profile, layout
@@ -103,6 +117,37 @@ class Floorplan:
             one_sided_shapes(layout, grid, self.coverage.floor, self.stands, profile)
         )
         self.rooms: tuple[Room, ...] = tuple(self._describe(opened, pose))
+        self.beyond = beyond
+        """If this is of only the surroundings, the plan of the rest. Its lists are then whole, but not its layers."""
+        if beyond:
+            self._take_in(beyond)
+
+    def _take_in(self, older: Floorplan) -> None:
+        self.doorways = (
+            *(d for d in self.doorways if self._holds(d.centre)),
+            *(d for d in older.doorways if not self._holds(d.centre)),
+        )
+        self.frontiers = (
+            *(f for f in self.frontiers if self._holds(f.point)),
+            *(f for f in older.frontiers if not self._holds(f.point)),
+        )
+        self.shapes = (
+            *(s for s in self.shapes if self._holds(s.point)),
+            *(s for s in older.shapes if not self._holds(s.point)),
+        )
+        self.fenced_off = older.fenced_off
+        # A room that the window cuts seems smaller than it is, so it keeps its older figures.
+        points = self.layout.points(self.labels > 0)
+        cut = set(self.labels[self.labels > 0][np.abs(points - self.stands.pose.xy).max(axis=1) > _INNER_M].tolist())
+        rooms = {room.id: room for room in older.rooms}
+        rooms |= {room.id: room for room in self.rooms if room.id not in cut or room.id not in rooms}
+        self.rooms = tuple(rooms.values())
+        if older.beyond and older.stands.pose.distance_to(older.beyond.stands.pose.xy) < _INNER_M / 2:
+            self.beyond = older.beyond
+
+    def _holds(self, point: Point) -> bool:
+        """Whether a point is so far inside a partial plan that the window's edge does not tell on it."""
+        return max(abs(point[0] - self.stands.pose.x), abs(point[1] - self.stands.pose.y)) <= _INNER_M
 
     def room(self, room_id: int) -> Room | None:
         return next((room for room in self.rooms if room.id == room_id), None)
@@ -112,6 +157,8 @@ class Floorplan:
         layout = self.layout
         if not all(map(math.isfinite, point)):
             return None
+        if self.beyond and not self._holds(point):
+            return self.beyond.room_at(point, seen_from)
         if seen_from is not None and (range_m := math.dist(point, seen_from)) > layout.cell_m:
             steps_m = np.arange(0, min(range_m, _FURNITURE_DEPTH_M + _RANGE_ERROR_M), layout.cell_m / 2)
             cells = layout.rays(np.array(point), np.subtract(seen_from, point) / range_m, steps_m)
@@ -130,6 +177,8 @@ class Floorplan:
 
     def between_zones(self, point: Point) -> bool:
         """Whether a point is too near the border of two parts of an open plan to be put in either."""
+        if self.beyond and not self._holds(point):
+            return self.beyond.between_zones(point)
         return bool(self._borders[self.layout.grid.cells(point)])
 
     def room_mask(self, ids: Iterable[int], grid: Grid) -> Mask:

@@ -4,25 +4,41 @@ from __future__ import annotations
 
 import math
 import threading
+from collections.abc import Callable
+from dataclasses import replace
 
 import cv2
 import numpy as np
 
-from navmcp_edge.core.errors import NavmcpError
-from navmcp_edge.core.geometry import Floats, Ints, Mask, Pose
+from navmcp_edge.core.geometry import Floats, Ints, Mask, Point, Pose
 from navmcp_edge.core.grid import SIDES, Grid
+from navmcp_edge.core.map_shift import FIXED, MapShift
 from navmcp_edge.core.marks import Fence
 from navmcp_edge.core.profile import RobotProfile
 from navmcp_edge.core.reach import EXAMINED_WIDTH, Reach
 from navmcp_edge.core.scan import TRACE_M, Scan
+from navmcp_edge.mapping.canvas import (
+    AT_THE_FLOOR,
+    CELL_M,
+    EVIDENCE,
+    EXAMINED,
+    FREE,
+    FROM_ABOVE,
+    HIGH,
+    SEEN_OVER,
+    TOUCHED,
+    TRODDEN,
+    WALL,
+    WAS_OPEN,
+    Canvas,
+    Patch,
+    Window,
+)
 
-CELL_M = 0.05
 STAND_BACK_M = 1.3
 """From nearer than this a piece of furniture overflows the picture, and the detector does not know it."""
 MAP_RANGE_M = 6.0
 """Stereo depth errs by more than a wall's thickness beyond this."""
-MAX_SPAN_M = 200.0
-"""A square of this side takes 112 MB."""
 WALL_BAND_M = (1.3, 1.85)
 """Above sofas, counters and chair backs, and below the lintel of a door."""
 
@@ -39,11 +55,8 @@ _STAYS_SCANS = 7
 _AROUND = np.ones((5, 5), np.uint8)
 """Open floor is where rays flew over all these cells around, which they do at no surface."""
 _BEARING_RAD = math.radians(1.0)
-_GROW_CELLS = 64
-_SUBCELL_BITS = 4
-
-_LAYERS = 10
-_FREE, _EVIDENCE, _TOP_CM, _WALL, _SEEN_OVER, _EXAMINED, _TRODDEN, _OPEN_SCANS, _WAS_OPEN, _HIGH = range(_LAYERS)
+_PATCH_M = 2.0
+"""Of walking. A patch is moved as one piece."""
 _OVER_FLOOR, _OVER_OBSTACLE = 1, 2
 """What was in a cell when rays last crossed it."""
 
@@ -56,9 +69,10 @@ class OccupancyMap:
         self.fences: tuple[Fence, ...] = ()
         self.reach = Reach()
         self._lock = threading.Lock()
-        self._layers: Ints = np.zeros((_LAYERS, 0, 0), np.uint8)
-        self._corner: Ints = np.zeros(2, np.intp)
-        self._used: tuple[Ints, Ints] | None = None
+        self._canvas = Canvas()
+        self._patches: list[Patch] = []
+        self._touched: tuple[Ints, Ints] | None = None
+        self._stretch_m, self._search = (0.0, 0.0), 0
 
     def integrate(self, scan: Scan) -> None:
         if scan.traces:
@@ -73,7 +87,7 @@ class OccupancyMap:
         body = self._footprint(scan.pose)
         sight = _fan(eye, scan.pose.yaw, scan.sight, farthest=False)
         over = _fan(eye, scan.pose.yaw, np.concatenate([obstacles[:, :2], below_lintels, scan.sight]), farthest=True)
-        window = _Window(np.concatenate([body, sight, over, drops]))
+        window = Window(np.concatenate([body, sight, over, drops]))
 
         hit, dropped, on_floor, under = (
             window.dots(obstacles),
@@ -98,7 +112,10 @@ class OccupancyMap:
         wide_open = (cv2.erode(flown.view(np.uint8), _AROUND) > 0) & ~beside_hit
 
         with self._lock:
-            free, evidence, top, wall, seen_over, _, trodden, open_scans, was_open, _ = self._open(window)
+            if scan.walked_m - self._stretch_m[0] > _PATCH_M:
+                self._cut_patch()
+            self._stretch_m = self._stretch_m[0] if self._touched else scan.walked_m, scan.walked_m
+            free, evidence, top, trodden, open_scans, was_open, wall, seen_over, _, _, touched = self._open(window)
             # People would leave trails that close corridors, wherever the camera did not look again from near by.
             open_scans[wide_open & (open_scans < _STAYS_SCANS)] += 1
             open_scans[beside_hit & (open_scans > 0)] -= 1
@@ -119,15 +136,18 @@ class OccupancyMap:
             wall[crossed], seen_over[crossed] = 0, np.where(evidence[crossed], _OVER_OBSTACLE, _OVER_FLOOR)
             wall[high], seen_over[high] = 1, 0
             trodden[window.cells(np.array([scan.pose.xy]))] = 1
+            touched[(crossed | high) & (touched == 0)] = FROM_ABOVE
+            touched[flown | under | beside_hit] = AT_THE_FLOOR
 
     def _forget_people(self, traces: Floats) -> None:
         """One who waited beside the robot would stay on the map for good, since floor so near is never in view."""
-        window = _Window(np.concatenate([traces - TRACE_M, traces + TRACE_M]))
+        window = Window(np.concatenate([traces - TRACE_M, traces + TRACE_M]))
         off_cells = cv2.distanceTransform((~window.dots(traces)).view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_5)
         with self._lock:
             layers = self._open(window)
-            gone = (off_cells * CELL_M <= TRACE_M) & (layers[_WAS_OPEN] > 0)
-            layers[_EVIDENCE, gone] = layers[_WALL, gone] = 0
+            gone = (off_cells * CELL_M <= TRACE_M) & (layers[WAS_OPEN] > 0)
+            layers[EVIDENCE, gone] = layers[WALL, gone] = 0
+            layers[TOUCHED, gone] = AT_THE_FLOOR
 
     def mark_examined(self, pose: Pose) -> None:
         """Record that the detector examined a colour frame taken with the body at `pose`."""
@@ -137,10 +157,10 @@ class OccupancyMap:
         bearings = pose.yaw + np.linspace(-half_rad, half_rad, math.ceil(4 * half_rad * self.reach.range_m / CELL_M))
         steps_m = np.arange(0, self.reach.range_m, CELL_M / 2)
         rays = eye + steps_m[None, :, None] * np.stack([np.cos(bearings), np.sin(bearings)], axis=-1)[:, None, :]
-        window = _Window(np.concatenate([rays[:, -1], [eye]]))
+        window = Window(np.concatenate([rays[:, -1], [eye]]))
         rows, columns = window.cells(rays)
         with self._lock:
-            free, evidence, _, _, _, examined, *_ = self._open(window)
+            free, evidence, *_, examined, _, _ = self._open(window)
             stopped = np.logical_or.accumulate(evidence[rows, columns] > 0, axis=1)
             visible = np.ones_like(stopped)
             visible[:, 1:] = ~stopped[:, :-1]  # The face of what stops a ray is in view too.
@@ -153,85 +173,89 @@ class OccupancyMap:
     def mark_examined_high(self, points: Floats) -> None:
         """Record that the detector examined the air over these spots. Only what is on the map already is marked."""
         if len(points):
-            window = _Window(points)
+            window = Window(points)
             with self._lock:
                 layers = self._open(window)
-                layers[_HIGH] |= window.dots(points) & ((layers[_FREE] | layers[_EVIDENCE]) > 0)
+                layers[HIGH] |= window.dots(points) & ((layers[FREE] | layers[EVIDENCE]) > 0)
 
     def forget_examined(self) -> None:
         """For a new search: what was examined for other things counts no more."""
         with self._lock:
-            self._layers[[_EXAMINED, _HIGH]] = 0
+            self._canvas.layers[[EXAMINED, HIGH]] = 0
+            self._search += 1
 
-    def snapshot(self) -> Grid:
-        """A copy of what is known, inside a border of unknown cells."""
+    def redraw(self, shift: MapShift, beneath: Patch | None = None) -> Callable[[], None]:
+        """Draw the map anew, which is slow, while scans go on arriving. Calling the result then puts it in use.
+
+        `beneath` is a saved map to draw it on. Its examined cells count only if its `search` is not negative.
+        """
+        canvas, search = Canvas(), self._search
+        patches = [patch.moved(shift.at(patch.walked_m)) for patch in self._patches.copy()]
+        drawn = len(patches)
+        if beneath:
+            patches.insert(0, replace(beneath, search=search if beneath.search >= 0 else -1))
+        for patch in patches:
+            canvas.paint(patch, search)
+
+        def use() -> None:
+            with self._lock:
+                self._cut_patch()
+                if search != self._search:
+                    canvas.layers[[EXAMINED, HIGH]] = 0
+                for patch in self._patches[drawn:]:
+                    patches.append(patch.moved(shift.at(patch.walked_m)))
+                    canvas.paint(patches[-1], self._search)
+                self._canvas, self._patches = canvas, patches
+
+        return use
+
+    def whole(self) -> Patch:
+        """All of the map, as one patch that never moves."""
         with self._lock:
-            low, high = self._used or (self._corner, self._corner)
-            layers = self._slice(low, high)
-            left, bottom, width, height = cv2.boundingRect(np.bitwise_or.reduce(layers)) if layers.size else (0,) * 4
-            border = 4
-            copied = np.zeros((_LAYERS, height + 2 * border, width + 2 * border), np.uint8)
-            copied[:, border:-border, border:-border] = layers[:, bottom : bottom + height, left : left + width]
-        origin = float((low[0] + left - border) * CELL_M), float((low[1] + bottom - border) * CELL_M)
-        masks = copied > 0
-        blocked = masks[_EVIDENCE]
-        free = masks[_FREE] & ~blocked
-        others = masks[_WALL], masks[_EXAMINED], masks[_SEEN_OVER], masks[_TRODDEN]
-        return Grid(origin, CELL_M, free, blocked, *others, self.fences, self.reach, masks[_HIGH], copied[_EXAMINED])
+            corner, layers = self._canvas.known()
+            layers, search = layers.copy(), self._search
+        layers[TOUCHED] = AT_THE_FLOOR * layers[:TOUCHED].any(axis=0)
+        return Patch.of(corner, layers, FIXED, search)
+
+    def flatten(self) -> None:
+        """Give up redrawing what is there so far, to bound the time and memory that it takes."""
+        with self._lock:
+            self._cut_patch()
+        self._patches = [replace(self.whole(), walked_m=0.0)]
+
+    def snapshot(self, near: Point | None = None) -> Grid:
+        """A copy of what is known, or of that part near a point, inside a border of unknown cells."""
+        border = 4
+        with self._lock:
+            corner, layers = self._canvas.known(near)
+            copied = {
+                layer: np.pad(layers[layer], border)
+                for layer in (FREE, EVIDENCE, TRODDEN, WALL, SEEN_OVER, EXAMINED, HIGH)
+            }
+        left, bottom = ((corner - border) * CELL_M).tolist()
+        masks = {layer: cells > 0 for layer, cells in copied.items()}
+        free, blocked = masks[FREE] & ~masks[EVIDENCE], masks[EVIDENCE]
+        others = masks[WALL], masks[EXAMINED], masks[SEEN_OVER], masks[TRODDEN]
+        return Grid(
+            (left, bottom), CELL_M, free, blocked, *others, self.fences, self.reach, masks[HIGH], copied[EXAMINED]
+        )
 
     def _footprint(self, pose: Pose) -> Floats:
         x, y = self._profile.length_m / 2 - CELL_M / 2, self._profile.width_m / 2 - CELL_M / 2
         return np.array([pose.compose(Pose(*corner)).xy for corner in ((x, y), (-x, y), (-x, -y), (x, -y))])
 
-    def _open(self, window: _Window) -> Ints:
-        """The layers under `window`, grown to hold it if need be."""
-        old = self._used
-        low = window.low if old is None else np.minimum(old[0], window.low)
-        high = window.high if old is None else np.maximum(old[1], window.high)
-        if (high - low).max() * CELL_M > MAX_SPAN_M:
-            raise NavmcpError(f"The map would span over {MAX_SPAN_M:g} m, so odometry has probably jumped. Restart.")
-        if (low < self._corner).any() or (high > self._corner + self._layers.shape[:0:-1]).any():
-            kept = None if old is None else self._slice(*old)
-            self._corner = low - _GROW_CELLS
-            self._layers = np.zeros((_LAYERS, *(high - low + 2 * _GROW_CELLS)[::-1]), np.uint8)
-            if old is not None and kept is not None:
-                self._slice(*old)[:] = kept
-        self._used = low, high
-        return self._slice(window.low, window.high)
+    def _open(self, window: Window) -> Ints:
+        low, high = self._touched or (window.low, window.high)
+        layers = self._canvas.open(window.low, window.high)
+        self._touched = np.minimum(low, window.low), np.maximum(high, window.high)
+        return layers
 
-    def _slice(self, low: Ints, high: Ints) -> Ints:
-        (left, bottom), (right, top) = low - self._corner, high - self._corner
-        return self._layers[:, bottom:top, left:right]
-
-
-class _Window:
-    """The few cells that one frame can touch."""
-
-    def __init__(self, outline: Floats) -> None:
-        margin = 10
-        self.low: Ints = np.floor(outline.min(axis=0) / CELL_M).astype(np.intp) - margin
-        self.high: Ints = np.floor(outline.max(axis=0) / CELL_M).astype(np.intp) + margin
-        self.shape = int(self.high[1] - self.low[1]), int(self.high[0] - self.low[0])
-
-    def cells(self, points: Floats) -> tuple[Ints, Ints]:
-        rows, columns = (np.floor(points[..., axis] / CELL_M).astype(np.intp) - self.low[axis] for axis in (1, 0))
-        return rows.clip(0, self.shape[0] - 1), columns.clip(0, self.shape[1] - 1)
-
-    def dots(self, points: Floats) -> Mask:
-        mask = np.zeros(self.shape, np.bool_)
-        mask[self.cells(points)] = True
-        return mask
-
-    def fill(self, polygon: Floats) -> Mask:
-        mask = np.zeros(self.shape, np.uint8)
-        corners = np.round((polygon / CELL_M - self.low - 0.5) * 2**_SUBCELL_BITS).astype(np.int32)
-        cv2.fillPoly(mask, [corners], 1, shift=_SUBCELL_BITS)
-        return mask.view(np.bool_)
-
-    def ranges_m(self, eye: Floats) -> Floats:
-        x, y = (((np.arange(self.low[i], self.high[i]) + 0.5) * CELL_M - eye[i]).astype(np.float32) for i in (0, 1))
-        ranges: Floats = np.sqrt(x[None, :] ** 2 + y[:, None] ** 2)
-        return ranges
+    def _cut_patch(self) -> None:
+        if self._touched:
+            layers = self._canvas.open(*self._touched)
+            self._patches.append(Patch.of(self._touched[0], layers, sum(self._stretch_m) / 2, self._search))
+            layers[TOUCHED] = 0
+        self._touched, self._stretch_m = None, (self._stretch_m[1],) * 2
 
 
 def _widened(mask: Mask) -> Mask:

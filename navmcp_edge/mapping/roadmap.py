@@ -76,6 +76,9 @@ class Roadmap:
         per_cell = steps.repeat(_NODE_CELLS, axis=0).repeat(_NODE_CELLS, axis=1)[:rows, :columns]
         return np.where(self._passable, per_cell * _NODE_CELLS * self._grid.cell_m, np.inf)
 
+    def walk_to_m(self, points: Floats) -> Floats:
+        return self.walk_m[self._grid.cells(points)]
+
     def path_to(self, point: Point, within_m: float = 0.0) -> list[Point] | None:
         """Points about 0.1 m apart, from the start to `point` or else the nearest place `within_m` of it."""
         end = self._nearest_reachable(point, within_m)

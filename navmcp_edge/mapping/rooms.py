@@ -11,6 +11,7 @@ import cv2
 import numpy as np
 
 from navmcp_edge.core.geometry import Floats, Ints, Mask, Point
+from navmcp_edge.core.map_shift import MapShift
 from navmcp_edge.mapping.layout import Layout, components
 from navmcp_edge.mapping.wall_gaps import DOOR_WIDTH_M, WIDEST_LEAF_M, WallGap, find_gaps
 
@@ -171,10 +172,18 @@ class RoomIds:
         self._current: set[int] = set()
         self._fresh = itertools.count(1)
 
-    def assign(self, layout: Layout, labels: Ints) -> Ints:
-        cells = np.bincount(labels.ravel())
-        claims = []
+    def move(self, shift: MapShift) -> None:
         for room_id, points in self._last_seen.items():
+            self._last_seen[room_id] = shift.near(tuple(points.mean(axis=0))).to_parent(points)
+
+    def assign(self, layout: Layout, labels: Ints, *, partial: bool = False) -> Ints:
+        """With `partial`, the layout is of only some of the map, and rooms that are known keep their extent."""
+        cells = np.bincount(labels.ravel())
+        claims, (left, bottom), (right, top) = [], layout.grid.origin, layout.grid.centres(*labels.shape)
+        for room_id, points in self._last_seen.items():
+            x, y = points[:: len(points) // 32 + 1].T
+            if partial and not ((x > left) & (x < right) & (y > bottom) & (y < top)).any():
+                continue
             shared = np.bincount(labels[layout.grid.cells(points)], minlength=len(cells))
             for label in (np.flatnonzero(shared[1:] >= 0.3 * np.minimum(cells[1:], len(points))) + 1).tolist():
                 claims.append((shared[label] * (1.0 if room_id in self._current else 0.5), room_id, label))
@@ -182,10 +191,12 @@ class RoomIds:
         for _, room_id, label in sorted(claims, reverse=True):
             if not ids[label] and room_id not in ids:
                 ids[label] = room_id
+        by_label = np.split(np.argsort(labels, axis=None, kind="stable"), cells.cumsum()[:-1])
         for label in range(1, len(cells)):
-            ids[label] = ids[label] or next(self._fresh)
-            self._last_seen[int(ids[label])] = layout.points(labels == label)
-        self._current = set(ids[1:].tolist())
+            if not (partial and ids[label]):
+                ids[label] = ids[label] or next(self._fresh)
+                self._last_seen[int(ids[label])] = layout.grid.centres(*np.divmod(by_label[label], labels.shape[1]))
+        self._current = set(ids[1:].tolist()) | (self._current if partial else set())
         for room_id in sorted(self._last_seen.keys() - self._current)[:-_RETIRED_IDS]:
             del self._last_seen[room_id]
         return ids.take(labels)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from navmcp_edge.core.geometry import Pose
 from navmcp_edge.core.intent import Done, Intent, Step
+from navmcp_edge.core.map_shift import MapShift
 from navmcp_edge.core.motion import OBSTACLE, UNSEEN_FLOOR, Situation
 from navmcp_edge.core.profile import RobotProfile
 from navmcp_edge.navigation.behaviours.context import Attempts, Behaviour, BehaviourContext, Strategy
@@ -47,6 +48,10 @@ class SemanticExecutor:
         self._tried = Attempts(self._start, self._strategy)
         self._mover = Mover(self._profile, self._semantic_map.occupancy.snapshot)
 
+    def move(self, shift: MapShift) -> None:
+        self._start = shift.pose(self._start)
+        self._tried.move(shift)
+
     def begin(self, intent: Intent) -> None:
         self._intent, self._context, self._behaviour = intent, None, None
 
@@ -79,6 +84,8 @@ def _carry_out(context: BehaviourContext) -> Behaviour[Done]:
         return (yield from go_to(context, intent.destination))
     if intent.route:
         return (yield from follow_route(context, intent.route))
+    if intent.look_round:
+        yield from context.get_bearings()
     move = intent.nudge
     if move is None:
         return Done("arrived")

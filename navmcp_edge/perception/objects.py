@@ -4,21 +4,26 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from navmcp_edge.core.geometry import Pose
 from navmcp_edge.core.household import PRIORS
+from navmcp_edge.core.map_shift import FIXED, MapShift
 from navmcp_edge.core.perception import Opinion
-from navmcp_edge.core.records import VISIT_M, Instance, Position, Sighting, Status
+from navmcp_edge.core.records import VISIT_M, Instance, Position, Sighting, Status, moved_position
 from navmcp_edge.perception.sightings import Cloud, distinct_viewpoints, same_box
 
-_DRIFT_SHARE = 0.02
-"""How far a position may have moved for each metre walked since it was measured."""
+_DRIFT_SHARE, _MOST_DRIFT_M = 0.02, 0.6
+"""How far a position may have moved for each metre walked since it was measured, and at most on a corrected map."""
+_SITE_M = 10.0
+"""On a site that it has recognised, the robot is about as sure of a position as after this long a walk."""
 _CLEAR_RANGE_M = 3.5
 """From further off, neither a miss nor a poor crop says much against an object."""
 _LEAST_HIT_SHARE = 0.25
+_SHORT_BY = 1.3
 _MAX_SIGHTINGS = 24
 _MAX_TRACKS = 1000
 
@@ -67,13 +72,16 @@ class _Track:
 
     def reach_m(self, width_m: float, range_m: float, walked_m: float) -> float:
         """How far off a sighting may be and still be of this object."""
-        drift_m = _DRIFT_SHARE * abs(walked_m - self.walked_m)
+        since_m = _SITE_M if FIXED in (walked_m, self.walked_m) else abs(walked_m - self.walked_m)
+        drift_m = min(_DRIFT_SHARE * since_m, _MOST_DRIFT_M)
         return max(0.3, 0.55 * max(self.width_m, width_m)) + 0.05 * range_m + drift_m
 
     def judge(self, sighting: Sighting) -> None:
         """A later crop from the same viewpoint replaces the earlier, so that standing still adds no votes. But
-        part of a thing does not replace the whole."""
+        part of a thing does not replace the whole, nor an unsure crop one that told something."""
         elsewhere = [other for other in self.judged if distinct_viewpoints(sighting, other)]
+        if sighting.opinion == "unsure" and any(o.opinion != "unsure" for o in self.judged if o not in elsewhere):
+            return
         if not sighting.cut_off or all(other.cut_off for other in self.judged if other not in elsewhere):
             self.judged = [*elsewhere, sighting]
 
@@ -189,6 +197,55 @@ class ObjectMap:
         self._tracks = {track.id: _remembered(track) for track in kept}
         self._publish()
 
+    def memories(self) -> list[Instance]:
+        """What `age` would keep. Any thread may ask."""
+        return [
+            replace(
+                known,
+                status="remembered",
+                sightings=(),
+                inspected=False,
+                traits={},
+                age_s=known.age_s or 0.0,
+                earlier_keyframe=known.best.keyframe if known.sightings else known.earlier_keyframe,
+            )
+            for known in self.instances
+            if known.status in ("confirmed", "remembered")
+        ]
+
+    def move(self, shift: MapShift) -> None:
+        self._epoch = shift.epoch
+        for track in self._tracks.values():
+            track.position = moved_position(track.position, shift.at(track.walked_m))
+            track.sightings, track.judged = (
+                [s.moved(shift.at(s.walked_m)) for s in seen] for seen in (track.sightings, track.judged)
+            )
+            if track.sightings:
+                self._place(track)
+        self._publish()
+
+    def recall(self, instances: Iterable[Instance]) -> None:
+        """Take in objects from before this process. Those with sightings are a resumed mission's, and are evidence."""
+        for known in instances:
+            shape, seen_t = (known.position, known.width_m, known.height_m), self._t - (known.age_s or 0.0)
+            track = _Track(
+                known.id, known.label, *shape, seen_t, FIXED, score=known.score, earlier_keyframe=known.earlier_keyframe
+            )
+            track.inspected, track.traits, track.hits = known.inspected, dict(known.traits), len(known.sightings)
+            track.ruling = "rejected" if known.status == "rejected" else None
+            for sighting in known.sightings:
+                self._add(track, replace(sighting, walked_m=FIXED))
+                track.ruling = track.ruling or ("confirmed" if sighting.opinion == "marked" else None)
+            seen_again = any(
+                other.label == track.label
+                and math.dist(other.position, track.position) < track.reach_m(other.width_m, 2, FIXED)
+                for other in self._tracks.values()
+                if other.walked_m != FIXED
+            )
+            if track.sightings or not (seen_again or track.id in self._tracks):
+                self._tracks[track.id] = track
+        self._publish()
+
     def _track(self, sighting: Sighting, t: float) -> _Track:
         if sighting.instance not in self._tracks:
             if len(self._tracks) >= _MAX_TRACKS:
@@ -209,14 +266,18 @@ class ObjectMap:
         track.sightings.append(sighting)
         if len(track.sightings) > _MAX_SIGHTINGS:
             track.sightings.remove(min(track.sightings, key=lambda seen: seen.opinion == "marked"))
-        visit = [s for s in track.sightings if sighting.walked_m - s.walked_m < VISIT_M]
+        if sighting.opinion:
+            track.judge(sighting)
+        ObjectMap._place(track)
+
+    @staticmethod
+    def _place(track: _Track) -> None:
+        visit = [s for s in track.sightings if track.sightings[-1].walked_m - s.walked_m < VISIT_M]
         measures = [(*s.position, s.width_m, s.height_m) for s in visit]
         x, y, z, width_m, height_m = np.average(
             measures, axis=0, weights=[s.score * _weight(s) for s in visit]
         ).tolist()
         track.position, track.width_m, track.height_m = (x, y, z), width_m, height_m
-        if sighting.opinion:
-            track.judge(sighting)
 
     def _publish(self) -> None:
         standing: list[_Track] = []
@@ -287,9 +348,24 @@ def _same_object(one: _Track, other: _Track) -> bool:
     shared = [same_box(boxes[s.keyframe], s.box) for s in other.sightings if s.keyframe in boxes]
     side_by_side = shared.count(False)
     if one.label == other.label:
-        return 2 * side_by_side < len(other.sightings) and apart_m < one.reach_m(other.width_m, 2, other.walked_m)
+        if apart_m < min(one.width_m, other.width_m) / 2:  # Two would stand inside each other.
+            return True
+        near = apart_m < one.reach_m(other.width_m, 2, other.walked_m)
+        return 2 * side_by_side < len(other.sightings) and (near or _placed_short(one, other))
     sizes = sorted(math.hypot(track.width_m, track.height_m) for track in (one, other))
     return 2 * side_by_side <= len(shared) and sizes[0] > 0.55 * sizes[1] and apart_m < 0.3 * sizes[1]
+
+
+def _placed_short(one: _Track, other: _Track) -> bool:
+    """Seen under a table or through bars, a thing gets their depth: it seems nearer and smaller, on the same ray."""
+
+    def covers(seen: Sighting) -> bool:
+        there, here = (seen.viewpoint.relative(Pose(*position[:2])) for position in (one.position, seen.position))
+        scale = there.x / max(here.x, 0.1)
+        in_line = abs(here.y * scale - there.y) < one.width_m / 2
+        return scale > _SHORT_BY and in_line and 1 / _SHORT_BY < seen.width_m * scale / one.width_m < _SHORT_BY
+
+    return _SHORT_BY * other.width_m < one.width_m and 2 * sum(map(covers, other.sightings)) > len(other.sightings)
 
 
 def _overrules(stronger: _Track, weaker: _Track) -> bool:

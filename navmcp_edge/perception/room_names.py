@@ -8,7 +8,7 @@ from statistics import geometric_mean
 
 from navmcp_edge.core.geometry import Point
 from navmcp_edge.core.household import HALLWAY, PRIORS, ROOM_KINDS
-from navmcp_edge.core.records import Instance
+from navmcp_edge.core.records import Instance, Place
 from navmcp_edge.mapping.zones import OPEN_PLAN_M2
 from navmcp_edge.perception.room_views import RoomView
 
@@ -90,6 +90,12 @@ def room_names(votes: Votes, *, corridor: bool = False) -> tuple[str, ...]:
     # A name that no furniture tells does not compete with those that it does: a basement may hold a bedroom.
     fitting = (kind for kind, vote in votes.items() if vote >= (least if kind in ROOM_KINDS else _NAMES_FROM))
     return tuple(sorted(fitting, key=lambda kind: -votes[kind]))
+
+
+def is_runner_up(name: str | None, place: Place) -> bool:
+    """Whether a room too small to be two kinds at once seems more like another kind. People eat in kitchens."""
+    kinds = [kind for kind in place.names if kind in ROOM_KINDS and (name, kind) != ("kitchen", "dining room")]
+    return name in kinds[1:] and place.area_m2 < OPEN_PLAN_M2
 
 
 def names_at(

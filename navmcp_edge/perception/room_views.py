@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from navmcp_edge.core.geometry import Floats, Point
+from navmcp_edge.core.map_shift import FIXED, MapShift
 from navmcp_edge.core.ports import Classifier
 from navmcp_edge.core.records import THIS_ROOM
 from navmcp_edge.core.sensing import Image
@@ -32,6 +33,7 @@ class RoomView:
     embedding: Floats
     sureness: dict[str, float]
     """For each kind of room, as a multiple of the likelihood from which the classifier's vote is mostly right."""
+    walked_m: float = FIXED
 
 
 class RoomViews:
@@ -46,14 +48,25 @@ class RoomViews:
     def seek(self, names: Iterable[str]) -> None:
         self.sought = tuple(dict.fromkeys([*self.sought, *names]))
 
-    def see(self, classifier: Classifier, picture: Image, cloud: Cloud) -> None:
+    def move(self, shift: MapShift) -> None:
+        motions = ((view, shift.at(view.walked_m)) for view in self.views)
+        self.views = tuple(
+            replace(view, focus=by.place(view.focus), viewpoint=by.place(view.viewpoint)) for view, by in motions
+        )
+
+    def recall(self, views: Iterable[RoomView]) -> None:
+        """Take in a saved site's, but for those of somewhere that has been seen again."""
+        older = [old for old in views if all(math.dist(old.focus, view.focus) > _APART_M / 2 for view in self.views)]
+        self.views, self._scored = (*older, *self.views), ()
+
+    def see(self, classifier: Classifier, picture: Image, cloud: Cloud, walked_m: float = 0.0) -> None:
         """Keep a view of somewhere new, and score the earlier ones against any new names."""
         # No picture tells one numbered or signed room from the next.
         told = (name for name in self.sought if name != THIS_ROOM and not known_by_sign(name))
         names = tuple(dict.fromkeys([*ROOMS, *told]))
         views, focus = list(self.views), _focus(cloud)
         if focus and all(math.dist(focus, view.focus) > _APART_M for view in views):
-            views.append(RoomView(focus, cloud.pose.xy, classifier.encode(picture), {}))
+            views.append(RoomView(focus, cloud.pose.xy, classifier.encode(picture), {}, walked_m))
         for index, view in enumerate(views):
             if names != self._scored or not view.sureness:
                 votes, sure = room_votes(classifier, view.embedding, names), classifier.thresholds["room"]
@@ -67,5 +80,5 @@ def _focus(cloud: Cloud) -> Point | None:
     if not standing.any() or (depth_m := float(np.median(cloud.depth_m[standing]))) < _LEAST_DEPTH_M:
         return None
     # A little short of the far wall, so that it is inside the room.
-    x, y = (cloud.to_odometry @ (0, 0, 0.85 * min(depth_m, MAX_RANGE_M), 1))[:2].tolist()
+    x, y = (cloud.to_map @ (0, 0, 0.85 * min(depth_m, MAX_RANGE_M), 1))[:2].tolist()
     return x, y

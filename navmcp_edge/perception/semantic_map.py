@@ -1,4 +1,4 @@
-"""Everything known of the building in one odometry epoch: the map, its rooms and the objects in them."""
+"""Everything known of the building in one frame: the map, its rooms and the objects in them."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import itertools
 import math
 import threading
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -14,10 +14,13 @@ import numpy as np
 from navmcp_edge.core.geometry import Floats, Mask, Point, Pose, wrap
 from navmcp_edge.core.grid import Grid
 from navmcp_edge.core.intent import Destination, Exit
+from navmcp_edge.core.map_shift import MapShift
 from navmcp_edge.core.marks import NamedPlace
 from navmcp_edge.core.profile import RobotProfile
-from navmcp_edge.core.recorded_events import Charted, EventSink, ignore
+from navmcp_edge.core.recorded_events import Charted, EventSink, Mapped, Shifted, ignore
 from navmcp_edge.core.records import THIS_ROOM, Instance, Keyframe, Place
+from navmcp_edge.core.scan import Scan
+from navmcp_edge.mapping.canvas import Patch
 from navmcp_edge.mapping.coverage import Shape
 from navmcp_edge.mapping.floorplan import Floorplan, Frontier, RoomSegmenter
 from navmcp_edge.mapping.occupancy import OccupancyMap
@@ -60,7 +63,7 @@ class MapSnapshot:
         """The walk to about each point."""
         if self.ways is None:
             return np.zeros(len(points))
-        return np.asarray(self.ways.walk_m[self.plan.grid.cells(points[:, None] + _ABOUT_M)].min(axis=1))
+        return np.asarray(self.ways.walk_to_m(points[:, None] + _ABOUT_M).min(axis=1))
 
     @property
     def here(self) -> int | None:
@@ -122,6 +125,10 @@ class MapSnapshot:
 class SemanticMap:
     def __init__(self, profile: RobotProfile, epoch: str, first_instance: int, emit: EventSink = ignore) -> None:
         self.epoch, self._emit, self._profile = epoch, emit, profile
+        self.odometry = epoch
+        """The odometry epoch that it is drawn in. On recognising a site, `epoch` becomes the site's."""
+        self.frame = Pose()
+        """Where odometry's origin is on it."""
         self.occupancy = OccupancyMap(profile)
         self.objects = ObjectMap(epoch, first_instance)
         self.signs = SignMap()
@@ -136,6 +143,35 @@ class SemanticMap:
         """For drawing, since a snapshot made only to be looked at would change the next one."""
         self._segmenter = RoomSegmenter(profile)
         self._segmenting = threading.Lock()
+        self._drawing = threading.Lock()
+
+    def integrate(self, scan: Scan) -> None:
+        """Take a scan in the odometry frame."""
+        with self._drawing:
+            frame = self.frame
+            self.occupancy.integrate(scan.moved(frame))
+            self._emit(Mapped(scan.t, scan.traces, scan.walked_m, frame))
+
+    def redraw(self, shift: MapShift, frame: Pose, beneath: Patch | None = None) -> Callable[[], None]:
+        """Do the slow part of a shift. Call the result on the thread that changes objects, to move everything."""
+        use_redrawn = self.occupancy.redraw(shift, beneath)
+
+        def move() -> None:
+            with self._segmenting:
+                with self._drawing:
+                    use_redrawn()
+                    self.epoch, self.frame = shift.epoch, frame
+                    self._emit(Shifted(shift, frame))
+                for part in (self.objects, self.signs, self.room_views, self._segmenter):
+                    part.move(shift)
+                self.named = tuple(place.moved(shift.at(place.walked_m)) for place in self.named)
+                self.renamed = tuple(place.moved(shift.near(place.point)) for place in self.renamed)
+                self.asked_at, self.latest = (
+                    self.asked_at and shift.point(self.asked_at),
+                    None if beneath else self.latest,
+                )
+
+        return move
 
     def begin_mission(self) -> None:
         """Keep the map and the rooms, but nothing seen before counts as seen now."""
@@ -144,13 +180,18 @@ class SemanticMap:
         self.signs.age()
         self.room_views.sought, self.renamed = (), ()
 
-    def snapshot(self, pose: Pose, avoid_rooms: tuple[str, ...] = ()) -> MapSnapshot:
-        """Segment the map afresh. Nothing in a room to avoid is reachable in the result."""
+    def snapshot(self, pose: Pose, avoid_rooms: tuple[str, ...] = (), *, walking: bool = False) -> MapSnapshot:
+        """Segment the map afresh. Nothing in a room to avoid is reachable in the result.
+
+        While `walking` on a large map, only the robot's surroundings are done again.
+        """
         with self._segmenting:
-            grid = self.occupancy.snapshot()
-            self._emit(Charted(pose, avoid_rooms))
+            older = self.latest.plan if self.latest and walking and not avoid_rooms else None
+            older = older if older and (older.beyond or older.grid.large) else None
+            grid = self.occupancy.snapshot(pose.xy if older else None)
+            self._emit(Charted(pose, avoid_rooms, walking))
             seeds = zone_seeds(self.objects.instances)
-            snapshot = self.latest = self._furnish(self._segmenter.segment(grid, pose, None, seeds), pose)
+            snapshot = self.latest = self._furnish(self._segmenter.segment(grid, pose, None, seeds, older), pose)
             if (closed := keep_out(snapshot, avoid_rooms, grid)) is not None:
                 snapshot = self._furnish(self._segmenter.segment(grid, pose, closed, seeds), pose)
         return snapshot
@@ -186,6 +227,8 @@ class SemanticMap:
         instances.sort(key=lambda instance: instance.id)
         exposures, start = self.signs.exposures, self.signs.start
         ways = Roadmap(plan.grid, self._profile, start) if exposures and start else None
+        if plan.beyond and self.latest:
+            ways = self.latest.ways
         signs = self.signs.located(plan, places, ways)
         return MapSnapshot(pose, plan, tuple(instances), places, votes, self.named, signs, exposures, ways, shapes)
 

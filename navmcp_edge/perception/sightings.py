@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -38,7 +38,7 @@ class Cloud:
 
     pose: Pose
     lens: Intrinsics
-    to_odometry: Floats
+    to_map: Floats
     across_down: Floats
     """N x 2, as fractions of the picture."""
     depth_m: Floats
@@ -46,12 +46,17 @@ class Cloud:
 
     @classmethod
     def of(cls, view: View) -> Cloud:
-        to_odometry = view.pose.matrix() @ view.to_body
+        to_map = view.pose.matrix() @ view.to_body
         points = view.depth.points().reshape(-1, 3)
         points = points[np.isfinite(points[:, 0])]
-        across_down, depth_m = _project(points, view.intrinsics, to_odometry)
+        across_down, depth_m = _project(points, view.intrinsics, to_map)
         inside = np.all((across_down >= 0) & (across_down <= 1), axis=1)
-        return cls(view.pose, view.intrinsics, to_odometry, across_down[inside], depth_m[inside], points[inside])
+        return cls(view.pose, view.intrinsics, to_map, across_down[inside], depth_m[inside], points[inside])
+
+    def moved(self, by: Pose) -> Cloud:
+        return replace(
+            self, pose=by.compose(self.pose), to_map=by.matrix() @ self.to_map, points=by.to_parent(self.points)
+        )
 
     def ray(self, across: float, down: float) -> Floats:
         """Through a point of the picture, in the optical frame, for a depth of 1."""
@@ -66,15 +71,15 @@ class Cloud:
 
     def shows(self, position: Position, radius_m: float) -> bool:
         """Whether something of that radius standing there would be in the picture, with nothing in front of it."""
-        (across_down,), (depth_m,) = _project(np.array([position]), self.lens, self.to_odometry)
+        (across_down,), (depth_m,) = _project(np.array([position]), self.lens, self.to_map)
         if depth_m < 0.5 or np.any(np.abs(across_down - 0.5) > 0.4):
             return False
         near = np.all(np.abs(self.across_down - across_down) < 0.03, axis=1)
         return bool(near.any() and np.median(self.depth_m[near]) > depth_m - radius_m - 0.25)
 
 
-def _project(points: Floats, lens: Intrinsics, to_odometry: Floats) -> tuple[Floats, Floats]:
-    optical = ((points - to_odometry[:3, 3]) @ to_odometry[:3, :3]).astype(np.float32)
+def _project(points: Floats, lens: Intrinsics, to_map: Floats) -> tuple[Floats, Floats]:
+    optical = ((points - to_map[:3, 3]) @ to_map[:3, :3]).astype(np.float32)
     pixels = optical[:, :2] / np.maximum(optical[:, 2:], 1e-3) * (lens.fx, lens.fy) + (lens.cx + 0.5, lens.cy + 0.5)
     return (pixels / (lens.width, lens.height)).astype(np.float32), optical[:, 2]
 
@@ -131,8 +136,8 @@ def surface(box: Box, cloud: Cloud, *, may_be_flat: bool = True) -> Mask:
     if raised.sum() < max(3, _RAISED_SHARE * middle.sum()):
         return middle if may_be_flat else np.zeros_like(middle)
     # Through leaves or spokes most rays reach the wall behind, but nothing stands with its foot below the floor.
-    foot = cloud.to_odometry[2, :3] @ cloud.ray((box[0] + box[2]) / 2, box[3])
-    standing = raised & (cloud.to_odometry[2, 3] + foot * cloud.depth_m > -_SUNK_M)
+    foot = cloud.to_map[2, :3] @ cloud.ray((box[0] + box[2]) / 2, box[3])
+    standing = raised & (cloud.to_map[2, 3] + foot * cloud.depth_m > -_SUNK_M)
     if standing.sum() >= 3:
         raised = standing
     front_m = float(np.percentile(cloud.depth_m[raised], 25))
@@ -150,16 +155,16 @@ def locate(label: str, score: float, box: Box, cloud: Cloud) -> Sighting | None:
         return None
     width_m = (box[2] - box[0]) * lens.width / lens.fx * depth_m
     height_m = (box[3] - box[1]) * lens.height / lens.fy * depth_m
-    centre = cloud.to_odometry @ (*(depth_m * cloud.ray((box[0] + box[2]) / 2, (box[1] + box[3]) / 2)), 1.0)
+    centre = cloud.to_map @ (*(depth_m * cloud.ray((box[0] + box[2]) / 2, (box[1] + box[3]) / 2)), 1.0)
     position = float(centre[0]), float(centre[1]), float(centre[2])
     return Sighting(label, score, box, position, width_m, height_m, cloud.pose, span_m=_span_m(box, cloud, on_it))
 
 
 def _span_m(box: Box, cloud: Cloud, on_it: Mask) -> float | None:
     """Between the places where the box's sides meet the line that its points lie along, seen from above."""
-    points = cloud.points[on_it, :2] - cloud.to_odometry[:2, 3]
+    points = cloud.points[on_it, :2] - cloud.to_map[:2, 3]
     normal = np.linalg.eigh(np.cov(points.T))[1][:, 0]
-    rays = np.array([cloud.to_odometry[:2, :3] @ cloud.ray(side, (box[1] + box[3]) / 2) for side in box[::2]])
+    rays = np.array([cloud.to_map[:2, :3] @ cloud.ray(side, (box[1] + box[3]) / 2) for side in box[::2]])
     facing = rays @ normal
     if np.abs(facing).min() < _GRAZING or facing[0] * facing[1] < 0:
         return None

@@ -22,17 +22,19 @@ def sketch(semantic_map: SemanticMap, pose: Pose, path: Sequence[Point]) -> Json
     An outline is a flat list of column, row, column, row ... of the cells along its edge. All else is in metres.
     """
     grid, snapshot = semantic_map.occupancy.snapshot(), semantic_map.latest
-    floor = _filled(grid.free)
+    floor, plan = _filled(grid.free), snapshot.plan if snapshot else None
+    while plan and plan.beyond:  # Only a whole plan has every room's outline.
+        plan = plan.beyond
     rooms = [
         {
             "name": snapshot.places[room.id].name,
             "at": _rounded(room.centre),
             "area_m2": round(room.area_m2, 1),
             "coverage": round(room.coverage, 2),
-            "outlines": _outlines(snapshot.plan.room_mask([room.id], grid), holes=False),
+            "outlines": _outlines(plan.room_mask([room.id], grid), holes=False),
         }
         for room in (snapshot.plan.rooms if snapshot else ())
-        if snapshot
+        if snapshot and plan
     ]
     return sketch_of_marks(pose, grid.fences, semantic_map.named) | {
         "origin": _rounded(grid.origin),

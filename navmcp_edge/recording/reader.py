@@ -16,7 +16,17 @@ from zstandard import ZstdError
 
 from navmcp_edge.core.errors import BadInput
 from navmcp_edge.core.profile import RobotProfile
-from navmcp_edge.core.recorded_events import Began, Closed, Ended, Lost, NewMap, RecordedEvent, RecordedMission, Shown
+from navmcp_edge.core.recorded_events import (
+    Began,
+    Closed,
+    Ended,
+    JoinedSite,
+    Lost,
+    NewMap,
+    RecordedEvent,
+    RecordedMission,
+    Shown,
+)
 from navmcp_edge.recording import topics
 from navmcp_edge.recording.epochs import Epochs
 from navmcp_edge.recording.packing import unpack
@@ -24,7 +34,7 @@ from navmcp_edge.recording.packing import unpack
 _MAX_RECORD_BYTES = 2**28
 """Far more than any chunk. A longer one is damage, and must not be allocated."""
 _IMAGES = (topics.COLOUR, topics.EXAMINED, topics.DEPTH)
-_OUTLINE = {kind.__name__ for kind in (Began, Closed, Ended, Lost, NewMap)}
+_OUTLINE = {kind.__name__ for kind in (Began, Closed, Ended, JoinedSite, Lost, NewMap)}
 
 
 @dataclass(frozen=True)
@@ -65,14 +75,17 @@ class Recording:
             match epochs.apart(self._unpack(kind, fields, {})) if kind in _OUTLINE else None:
                 case NewMap():
                     mapped_here = True
+                case JoinedSite():
+                    mapped_here = False
+                    missions[-1:] = [replace(last, whole=last.whole and bool(last.result)) for last in missions[-1:]]
                 case Began() as began:
                     missions.append(RecordedMission(began, None, whole=mapped_here and not began.resumed))
                 case Ended(result) if missions:
                     missions[-1] = replace(missions[-1], result=result)
                 case Lost(count):
                     lost += count
-                case Closed() as last:
-                    closed = last
+                case Closed() as ending:
+                    closed = ending
         return Contents(tuple(missions), views, lost, closed)
 
     def events(self) -> Iterator[tuple[float, RecordedEvent]]:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from navmcp_edge.core.geometry import Pose, Twist
 from navmcp_edge.core.ports import Body, Camera, Robot
-from navmcp_edge.core.sensing import DepthFrame, RobotState, View
+from navmcp_edge.core.sensing import DepthFrame, RobotState, Sweep, View
 from navmcp_edge.robot.scales import Scales
 
 _RESTING_M, _RESTING_RAD = 0.003, 0.005
@@ -25,7 +25,12 @@ def corrected(robot: Robot) -> Robot:
     def spectator() -> Camera:
         return _Camera(robot.spare_camera(), body, teaches=False)
 
-    return replace(robot, body=body, camera=_Camera(robot.camera, body, teaches=True), spectator=spectator)
+    def lidar() -> Sweep | None:
+        sweep = robot.lidar() if robot.lidar else None
+        return sweep and replace(sweep, pose=body.place(sweep.pose))
+
+    camera = _Camera(robot.camera, body, teaches=True)
+    return replace(robot, body=body, camera=camera, spectator=spectator, lidar=robot.lidar and lidar)
 
 
 class _Anchor(NamedTuple):

@@ -10,8 +10,9 @@ from functools import partial
 from typing import Any, Literal, Protocol
 
 from navmcp_edge.core.errors import NavmcpError
-from navmcp_edge.core.geometry import Twist
+from navmcp_edge.core.geometry import Floats, Twist
 from navmcp_edge.core.settings.hardware import Go2Settings
+from navmcp_edge.robot.lidar import TOPIC, read_cloud
 from navmcp_edge.robot.network import RETRY_S, find_address
 from navmcp_edge.robot.reports import Handset, Motion, Vitals, read_handset, read_motion, read_vitals
 
@@ -88,9 +89,15 @@ class Sport:
             ("rt/lf/lowstate", types.LowState_, read_vitals, listener.on_vitals),
             ("rt/wirelesscontroller", types.WirelessController_, read_handset, listener.on_handset),
         ):
-            self._subscribers.append(self._channel.ChannelSubscriber(topic, kind))
-            # With no queue: the SDK's drops the newest sample when full, and dies at its first exception.
-            self._subscribers[-1].Init(partial(_deliver, read, tell), 0)
+            self._subscribe(topic, kind, partial(_deliver, read, tell))
+
+    def listen_to_lidar(self, tell: Callable[[Floats], None]) -> None:
+        self._subscribe(TOPIC, _sdk("idl.sensor_msgs.msg.dds_").PointCloud2_, partial(_deliver, read_cloud, tell))
+
+    def _subscribe(self, topic: str, kind: Any, deliver: Callable[[Any], None]) -> None:
+        self._subscribers.append(self._channel.ChannelSubscriber(topic, kind))
+        # With no queue: the SDK's drops the newest sample when full, and dies at its first exception.
+        self._subscribers[-1].Init(deliver, 0)
 
     def move(self, velocity: Twist) -> None:
         """Its return code is ignored, since it stays 0 for ten seconds after the service has died."""

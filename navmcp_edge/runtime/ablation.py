@@ -50,8 +50,8 @@ class AblatedRobot(MissionRobot):
         await self.commit_findings()
         return keyframe
 
-    async def commit_findings(self) -> MapSnapshot:
-        snapshot, evidence = await super().commit_findings(), self._evidence
+    async def commit_findings(self, *, walking: bool = False) -> MapSnapshot:
+        snapshot, evidence = await super().commit_findings(walking=walking), self._evidence
         instances = list(evidence.instances.values())
         if not self._off.isdisjoint(("final-view-only", "sparse-keyframes", "no-cross-call-state")):
             instances = [known for instance in instances if (known := self._as_reported(instance)).sightings]

@@ -60,8 +60,8 @@ class Corrector:
         cloud = view.cloud
         near = np.all(np.abs(cloud.across_down - (across, down)) < _ABOUT, axis=1)
         depth_m = float(np.median(cloud.depth_m[near])) if near.any() else MAX_RANGE_M
-        x, y = (cloud.to_odometry @ (*(depth_m * cloud.ray(across, down)), 1.0))[:2].tolist()
+        x, y = (cloud.to_map @ (*(depth_m * cloud.ray(across, down)), 1.0))[:2].tolist()
         return x, y
 
     def _view(self, keyframe: str) -> KeptView | None:
-        return next((view for view in self._kept if view.keyframe == keyframe), None)
+        return next((view.placed() for view in self._kept if view.keyframe == keyframe), None)

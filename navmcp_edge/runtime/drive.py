@@ -14,16 +14,18 @@ import numpy as np
 
 from navmcp_edge.control.controller import DISARMED, STALE_DEPTH, TICK_S, TILTED, Controller
 from navmcp_edge.core.errors import LaneFull
-from navmcp_edge.core.geometry import STILL
+from navmcp_edge.core.geometry import STILL, Pose
 from navmcp_edge.core.marks import Fence, KeepOutLine
 from navmcp_edge.core.motion import Situation, Waypoints
 from navmcp_edge.core.ports import Lanes, Robot
 from navmcp_edge.core.recorded_events import EventSink, ignore
-from navmcp_edge.core.scan import Scan
-from navmcp_edge.core.sensing import DepthFrame
+from navmcp_edge.core.scan import LidarScan, Scan
+from navmcp_edge.core.sensing import DepthFrame, Sweep
+from navmcp_edge.mapping.lidar_scan import scan_lidar
 from navmcp_edge.mapping.range_scan import scan_depth
 
 DEPTH_PERIOD_S = 0.1
+SWEEP_PERIOD_S = 1 / 15
 TIMING_S = 5.0
 """How far back the times of ticks and scans are kept."""
 LAST_STOP_S = 0.5
@@ -38,11 +40,17 @@ _MOVED_M, _MOVED_RAD = 0.02, 0.02
 
 
 class Drive:
-    """Owns the body while `run` runs. Call its methods from the loop's thread only."""
+    """Owns the body while `run` runs. Call its methods from the loop's thread only.
+
+    Control works in the odometry frame. Situations, waypoints and fences are in the map frame.
+    """
 
     def __init__(self, robot: Robot, lanes: Lanes, on_scan: Callable[[Scan], None], emit: EventSink = ignore) -> None:
         self._robot, self._lanes, self._on_scan, self._emit = robot, lanes, on_scan, emit
         self._controller = Controller(robot.profile)
+        self.on_lidar: Callable[[LidarScan], None] = lambda _: None
+        self.frame = Pose()
+        """Where odometry's origin is on the map."""
         self._mailbox: Callable[[], None] | None = None
         self._must_stop = False
         self._posted = asyncio.Event()
@@ -50,6 +58,7 @@ class Drive:
         """By the loop's clock. It advances only while control really runs, so a watchdog can trust it."""
         self.ticks_t: deque[float] = deque(maxlen=round(TIMING_S / TICK_S))
         self.scans_t: deque[float] = deque(maxlen=round(TIMING_S / DEPTH_PERIOD_S))
+        self.sweeps_t: deque[float] = deque(maxlen=round(TIMING_S / SWEEP_PERIOD_S))
 
     @property
     def armed(self) -> bool:
@@ -94,8 +103,9 @@ class Drive:
         self._controller.disarm(reason)
         self._post_stop()
 
-    def follow(self, waypoints: Waypoints) -> None:
-        self._controller.follow(waypoints)
+    def follow(self, waypoints: Waypoints, frame: Pose | None = None) -> None:
+        """`frame` is the one that they were planned in, if that may have changed since."""
+        self._controller.follow(waypoints.moved((frame or self.frame).inverse()))
 
     def halt(self) -> None:
         """Drop the waypoints and come to rest, still armed."""
@@ -122,19 +132,23 @@ class Drive:
                 return
             await asyncio.sleep(TICK_S)
 
-    def keep_out(self, epoch: str | None, lines: tuple[KeepOutLine, ...]) -> None:
-        self._listen().keep_out(epoch, lines)
+    def keep_out(self, epoch: str | None, lines: tuple[KeepOutLine, ...], *, confined: bool = False) -> None:
+        """Lines on the map, for this odometry epoch. A confined robot only turns on the spot."""
+        self._listen().keep_out(epoch, tuple(line.moved(self.frame.inverse()) for line in lines))
+        self._controller.confined = confined
 
     def fences(self) -> tuple[Fence, ...]:
         """The keep-out lines, with the margins that they have now. Any thread may ask."""
-        return self._controller.fences()
+        return tuple(fence.moved(self.frame) for fence in self._controller.fences())
 
     def situation(self) -> Situation | None:
-        return self._listen().situation(asyncio.get_running_loop().time())
+        situation = self._listen().situation(asyncio.get_running_loop().time())
+        return situation and situation.moved(self.frame)
 
     async def run(self) -> None:
         """Until cancelled, or until the body, the camera or `on_scan` raises. Either way the body is stopped."""
         tasks = [asyncio.ensure_future(work) for work in (self._tick(), self._send(), self._sense())]
+        tasks += [asyncio.ensure_future(self._sweep(self._robot.lidar))] if self._robot.lidar else []
         try:
             done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
             done.pop().result()
@@ -158,8 +172,10 @@ class Drive:
                 self._robot.body.stop()
 
     def _listen(self) -> Controller:
-        was_armed = self.armed
+        was_armed, last = self.armed, self._controller.state
         self._controller.report(self._robot.body.state())
+        if last and self._controller.state and last.epoch != self._controller.state.epoch:
+            self.frame = Pose()
         if was_armed and not self.armed:
             self._post_stop()
         return self._controller
@@ -211,8 +227,18 @@ class Drive:
                 scan = await self._lanes.run("map", partial(scan_depth, frame, self._robot.profile))
                 if self._listen().see(scan):
                     self.scans_t.append(asyncio.get_running_loop().time())
-                    scan = replace(scan, traces=self._controller.pedestrians.traces(scan.t))
+                    scan = replace(scan, traces=self._controller.pedestrians.traces(scan.t), walked_m=self.walked_m)
                     await self._lanes.run("map", partial(self._on_scan, scan))
+
+    async def _sweep(self, lidar: Callable[[], Sweep | None]) -> None:
+        def read() -> LidarScan | None:
+            sweep = lidar()
+            return scan_lidar(sweep, self._robot.profile) if sweep else None
+
+        async for now in _every(SWEEP_PERIOD_S):
+            if (scan := await self._lanes.run("lidar", read)) and self._listen().see_lidar(scan):
+                self.sweeps_t.append(now)
+                self.on_lidar(replace(scan, walked_m=self.walked_m))
 
 
 def _is_frozen(frame: DepthFrame, first: DepthFrame) -> bool:

@@ -20,7 +20,7 @@ _Job = tuple[Callable[[], Any], "Future[Any]"]
 
 _MAX_WAITING = 32
 _CLOSE_S = 5.0
-_MODEL_LANES = ("detector", "summarizer", "reader", "policy")
+_HEAVY_LANES = ("detector", "summarizer", "reader", "policy", "localizer")
 
 
 class ThreadLanes:
@@ -59,7 +59,7 @@ class ThreadLanes:
 
 
 def _work(lane: LaneName, jobs: queue.SimpleQueue[_Job | None]) -> None:
-    if lane in _MODEL_LANES:
+    if lane in _HEAVY_LANES:
         give_way_to_control()
     while (item := jobs.get()) is not None:
         job, outcome = item

@@ -1,13 +1,12 @@
 """The operator's named places and keep-out lines.
 
-They are positions in the odometry frame, so a reset or a restart loses them all. A file in the state folder keeps the
-places' names and the number of lines, so that nobody goes on trusting a line that is gone.
+They are positions on the map, so a reset or a restart loses them all, unless a site keeps them. A file in the state
+folder has the names and the number of those that no site keeps, so that nobody goes on trusting a line that is gone.
 """
 
 from __future__ import annotations
 
 import asyncio
-import itertools
 import math
 from collections.abc import Callable
 from pathlib import Path
@@ -25,6 +24,7 @@ from navmcp_edge.core.geometry import Point
 from navmcp_edge.core.household import PRIORS
 from navmcp_edge.core.marks import KeepOutLine, NamedPlace
 from navmcp_edge.core.question import Question
+from navmcp_edge.runtime.active_map import ActiveMap
 from navmcp_edge.runtime.runtime import Runtime
 
 MAX_LINES = 32
@@ -34,6 +34,8 @@ MAX_NAME_CHARACTERS = 40
 LINE_LENGTH_M = (0.2, 30.0)
 MAX_RANGE_M = 100.0
 """From the robot to any mark: half the widest map."""
+_FIRST_PLACE_ID = 10**6
+"""Lines, which the operator knows by number, have those below."""
 _FILE_NAME = "marks.json"
 _POINTED_AT = "chosen point"
 _EVERYDAY = lex.FUNCTION_WORDS | ORDERS | DOORS | lex.word_set("room left right start forward ahead back")
@@ -51,14 +53,22 @@ class Marks:
     """Call its methods on the runtime's loop. `epoch` is always that of the map on which the operator pointed."""
 
     def __init__(self, runtime: Runtime, on_lines_lost: Callable[[], None]) -> None:
-        self._runtime, self._on_lines_lost, self.epoch = runtime, on_lines_lost, runtime.drive.epoch
+        self._runtime, self._on_lines_lost = runtime, on_lines_lost
         self._file: Path = runtime.parts.settings.storage.state_dir / _FILE_NAME
-        self._ids = itertools.count(1)
         self._saving = asyncio.Lock()
-        self.lines: dict[int, KeepOutLine] = {}
-        self.places: dict[int, NamedPlace] = {}
+        self._marked: ActiveMap | None = None
+        self._place_ids: dict[str, int] = {}
         self.lost = Tally()
         """Until the operator says that they know."""
+
+    @property
+    def lines(self) -> dict[int, KeepOutLine]:
+        return active.localizer.lines if (active := self._runtime.active_map) else {}
+
+    @property
+    def places(self) -> dict[int, NamedPlace]:
+        named, ids = active.semantic_map.named if (active := self._runtime.active_map) else (), self._place_ids
+        return {ids.setdefault(place.name.casefold(), _FIRST_PLACE_ID + len(ids)): place for place in named}
 
     def recall(self) -> None:
         """At start-up: what the last process had. A damaged file may have meant that it had keep-out lines."""
@@ -73,17 +83,17 @@ class Marks:
 
     def expire(self) -> None:
         """Drop the marks if the odometry has been reset."""
-        if self.epoch == (epoch := self._runtime.drive.epoch):
+        if self._marked is None or self._marked.localizer.current:
             return
-        held = self._held()
-        self.epoch, self.lost, self.lines, self.places = epoch, self.lost.plus(held), {}, {}
+        held, self._marked = self._held(), None
+        self.lost = self.lost.plus(held)
         if held.lines:
             self._on_lines_lost()
 
     def read(self, question: Question) -> tuple[Question, NamedPlace | None]:
         """The question with the named places in mind; and the place, if it says only to go to one."""
         self.expire()
-        places = question.named_places or tuple(self.places.values())
+        places = question.named_places or self._runtime.named_places
         names = PlaceNames(places)
         destination = names.destination(question.text)
         lost = PlaceNames([NamedPlace(name, (math.nan, math.nan)) for name in self.lost.places])
@@ -93,34 +103,35 @@ class Marks:
 
     def order_to(self, epoch: str, point: Point) -> Question:
         self._check_point(epoch, point)
-        return PlaceNames([NamedPlace(_POINTED_AT, point)]).question(f"Go to the {_POINTED_AT}", ())
+        return PlaceNames([NamedPlace(_POINTED_AT, point, self._runtime.drive.walked_m)]).question(
+            f"Go to the {_POINTED_AT}", ()
+        )
 
     async def add_line(self, epoch: str, start: Point, end: Point) -> None:
-        self._check_point(epoch, start)
-        self._check_point(epoch, end)
         if not LINE_LENGTH_M[0] <= math.dist(start, end) <= LINE_LENGTH_M[1]:
             raise BadInput("A keep-out line must be from {:g} to {:g} m long.".format(*LINE_LENGTH_M))
+        localizer = (await self._open(epoch, start, end)).localizer
         if len(self.lines) >= MAX_LINES:
             raise BadInput(f"There are {MAX_LINES} keep-out lines already. Remove one first.")
-        self.lines[next(self._ids)] = KeepOutLine(start, end, self._runtime.drive.walked_m)
+        anchor_m = localizer.mapper.anchor_for(((start[0] + end[0]) / 2, (start[1] + end[1]) / 2))
+        localizer.lines[max(self.lines, default=0) + 1] = KeepOutLine(start, end, anchor_m)
         await self._apply()
 
     async def add_place(self, epoch: str, name: str, point: Point) -> None:
         """A name that is in use moves to the new point."""
-        place = NamedPlace(_checked_name(name), point)
-        await self._runtime.open_map()
-        self._check_point(epoch, point)
-        same = place.name.casefold()
-        others = {key: old for key, old in self.places.items() if old.name.casefold() != same}
+        name = _checked_name(name)
+        active = await self._open(epoch, point)
+        others = [old for old in self.places.values() if old.name.casefold() != name.casefold()]
         if len(others) >= MAX_PLACES:
             raise BadInput(f"There are {MAX_PLACES} named places already. Remove one first.")
-        self.places = others | {next(self._ids): place}
-        self.lost.places = [old for old in self.lost.places if old.casefold() != same]
+        active.semantic_map.named = (*others, NamedPlace(name, point, active.localizer.mapper.anchor_for(point)))
+        self.lost.places = [old for old in self.lost.places if old.casefold() != name.casefold()]
         await self._apply()
 
     async def remove(self, mark: int) -> None:
-        self.lines.pop(mark, None)
-        self.places.pop(mark, None)
+        if active := self._runtime.active_map:
+            self.lines.pop(mark, None)
+            active.semantic_map.named = tuple(place for key, place in self.places.items() if key != mark)
         await self._apply()
 
     async def forget_lost(self) -> None:
@@ -130,24 +141,34 @@ class Marks:
     def _check_point(self, epoch: str, point: Point) -> None:
         self.expire()
         situation = self._runtime.drive.situation()
-        if situation is None or epoch != self.epoch:
+        if situation is None or epoch != self._runtime.map_epoch:
             raise NavmcpError("The robot has begun a new map since that point was chosen. Choose it again.")
         if not situation.pose.distance_to(point) <= MAX_RANGE_M:
             raise BadInput(f"That point is over {MAX_RANGE_M:g} m from the robot. Choose a nearer one.")
 
+    async def _open(self, epoch: str, *points: Point) -> ActiveMap:
+        self.expire()
+        self._marked = active = await self._runtime.open_map()
+        for point in points:
+            self._check_point(epoch, point)
+        return active
+
     def _held(self) -> Tally:
-        return Tally(lines=len(self.lines), places=[place.name for place in self.places.values()])
+        """The marks that no site keeps."""
+        if (active := self._marked) is None or (active.visit and active.visit.keeps_marks):
+            return Tally()
+        return Tally(lines=len(active.localizer.lines), places=[place.name for place in active.semantic_map.named])
 
     async def _apply(self) -> None:
         """The guard is told first: a line holds from the next tick, however slow the disk is."""
-        self._runtime.drive.keep_out(self.epoch, tuple(self.lines.values()))
-        if (semantic_map := self._runtime.semantic_map) and semantic_map.epoch == self.epoch:
-            semantic_map.named, semantic_map.occupancy.fences = (
-                tuple(self.places.values()),
-                self._runtime.drive.fences(),
-            )
+        if active := self._runtime.active_map:
+            active.localizer.apply_lines()
         async with self._saving:
-            await asyncio.to_thread(self._save, self.lost.plus(self._held()))
+            try:
+                if active and active.visit:
+                    await active.visit.save()
+            finally:
+                await asyncio.to_thread(self._save, self.lost.plus(self._held()))
 
     def _save(self, tally: Tally) -> None:
         try:

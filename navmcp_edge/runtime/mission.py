@@ -23,6 +23,7 @@ from navmcp_edge.core.recorded_events import Called, Ended, Returned
 from navmcp_edge.core.records import Answer, ToolCall, Turn
 from navmcp_edge.core.result import Outcome, Result
 from navmcp_edge.runtime.drive import Drive
+from navmcp_edge.runtime.localizer import Localizer
 from navmcp_edge.runtime.mission_robot import Halted, MissionRobot
 from navmcp_edge.runtime.parts import Parts
 
@@ -42,8 +43,15 @@ class MissionOver(Exception):
 
 class Mission:
     def __init__(
-        self, parts: Parts, drive: Drive, robot: MissionRobot, evidence: Evidence, report: Callable[[str], None]
+        self,
+        parts: Parts,
+        drive: Drive,
+        robot: MissionRobot,
+        evidence: Evidence,
+        report: Callable[[str], None],
+        localizer: Localizer | None = None,
     ) -> None:
+        self._localizer = localizer
         self.evidence, self.robot = evidence, robot
         self._parts, self._drive, self._report = parts, drive, report
         self._toolbox = Toolbox(evidence, robot, may_show_pictures=parts.settings.planner.send_pictures)
@@ -101,6 +109,7 @@ class Mission:
     async def run(self, planner: Planner) -> Result:
         """Let a planner drive the mission to its end."""
         try:
+            await self._unless_over(self.robot.find_itself())
             while not self.over:
                 call = await self._unless_over(planner.decide(self.evidence))
                 await self.call(call, planner.name)
@@ -148,6 +157,8 @@ class Mission:
                         await self.robot.go_back()
                 finally:
                     self._result = result
+                    if self._localizer:
+                        self._localizer.follower = None
             return self._result
 
     async def _commit(self, planner: str, uplink_bytes: int) -> Result:
@@ -167,6 +178,8 @@ class Mission:
             text = f"{best.text} Then {why}." if best and best.unknown else unknown(evidence, why).text
             answer = Answer(text, best.choice if best else None, answer.citations if answer else (), supported=False)
         assert answer is not None
+        if visit := self.robot.visit:
+            await visit.save_or_warn()
         result = Result(
             evidence.mission,
             evidence.brief,
@@ -180,7 +193,9 @@ class Mission:
             evidence.now(),
             self._drive.held_s - self._from_held_s,
             uplink_bytes + self._policy_bytes() - self._from_bytes,
-            self._drive.warnings,
+            (*self._drive.warnings, *([visit.warning] if visit and visit.warning else [])),
+            self.robot.tracer.trajectory(),
+            visit.status if visit else None,
         )
         for warning in result.warnings:
             _log.warning(warning)

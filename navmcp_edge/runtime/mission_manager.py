@@ -16,6 +16,7 @@ from navmcp_edge.agent.ports import PlannerMaker
 from navmcp_edge.control.controller import TICK_S
 from navmcp_edge.core.errors import NavmcpError
 from navmcp_edge.core.events import RESPONSES, Event
+from navmcp_edge.core.map_shift import FIXED
 from navmcp_edge.core.question import Question
 from navmcp_edge.core.records import Json
 from navmcp_edge.runtime.job import Job, Steps
@@ -137,12 +138,12 @@ class MissionManager:
             )
         if unfit := self.unfit:
             raise Unavailable(f"No mission can begin: {in_words(unfit)}.")
-        (question, destination), epoch = self.marks.read(question), self.marks.epoch
+        (question, destination), epoch = self.marks.read(question), self.runtime.map_epoch
         self._beginning, runtime, steps = True, self.runtime, Steps()
         try:
             if not self._armed or self.resting:
                 await self._arm()
-            if question.named_places and epoch != runtime.drive.epoch:
+            if epoch != runtime.map_epoch and any(place.walked_m != FIXED for place in question.named_places):
                 raise Unavailable("The robot began a new map as it stood up, so its named places are gone.")
             walking = WalkPlanner(destination) if destination and not planner else None
             chosen = walking or (planner or self.built.planner)(steps.add)

@@ -5,17 +5,19 @@ from __future__ import annotations
 import asyncio
 import math
 from collections import deque
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 from functools import partial
 
 from navmcp_edge.agent.descriptions import labels_asked, names_asked, rooms_asked, things_asked
 from navmcp_edge.agent.evidence import Evidence
+from navmcp_edge.agent.language.named_places import PlaceNames
 from navmcp_edge.agent.language.names import is_known
 from navmcp_edge.control.controller import DISARMED, ODOMETRY_RESET
 from navmcp_edge.core.geometry import Point
 from navmcp_edge.core.intent import STEP_S, Done, Exit, Intent, Look, Trip
+from navmcp_edge.core.map_shift import MapShift
 from navmcp_edge.core.motion import Situation, Waypoints
 from navmcp_edge.core.perception import VisualQuestion
 from navmcp_edge.core.policy import PolicyLost
@@ -29,6 +31,7 @@ from navmcp_edge.perception.map_picture import draw_map
 from navmcp_edge.perception.outlines import outline
 from navmcp_edge.perception.reach import reach_for
 from navmcp_edge.perception.semantic_map import MapSnapshot, SemanticMap
+from navmcp_edge.runtime.active_map import ActiveMap
 from navmcp_edge.runtime.corrector import Corrector
 from navmcp_edge.runtime.detail_reader import DetailReader
 from navmcp_edge.runtime.drive import Drive
@@ -37,6 +40,7 @@ from navmcp_edge.runtime.observer import KeptView, Observer
 from navmcp_edge.runtime.parts import Parts
 from navmcp_edge.runtime.pilot import pilot, suits_policy
 from navmcp_edge.runtime.reader import Reader
+from navmcp_edge.runtime.sites.visit import NotLocalized
 from navmcp_edge.runtime.summarizer_worker import SummarizerWorker
 from navmcp_edge.runtime.tracer import Tracer
 
@@ -46,6 +50,7 @@ _SETTLE_S = 1.5
 _AT_REST = 0.02
 _SAME_EXIT_M = 0.6
 _GO_BACK_S = 600.0
+_LOOK_ROUND_S = 25.0
 
 
 class Halted(Exception):
@@ -61,7 +66,10 @@ class MissionRobot:
         kept: deque[KeptView],
         evidence: Evidence,
         report: Callable[[str], None],
+        active_map: ActiveMap | None = None,
     ) -> None:
+        """A replay has no `active_map`."""
+        self.visit = active_map.visit if active_map else None
         self._lanes, self._camera, self._policy = parts.lanes, parts.robot.camera, parts.policy
         self._drive, self._semantic_map, self._evidence, self._report = drive, semantic_map, evidence, report
         self._policy_fresh, self._emit, self._classifier = False, parts.emit, parts.classifier
@@ -78,11 +86,55 @@ class MissionRobot:
         semantic_map.asked_at = None if evidence.keyframes else self.start.xy  # A restart loses the start.
         semantic_map.room_views.seek(rooms_asked(evidence.question))
         semantic_map.occupancy.reach = reach_for(things_asked(evidence.question))
-        self.tracer = Tracer(parts, drive, semantic_map, evidence.mission)
+        self.tracer = Tracer(parts, drive, semantic_map, evidence, active_map.localizer if active_map else None)
         self.snapshot: MapSnapshot | None = None
         self.walk_until_s = evidence.brief.time_limit_s
         """The mission time at which any walk is cut short."""
         self._committing = asyncio.Lock()
+        self._walking = False
+
+    @asynccontextmanager
+    async def paused(self) -> AsyncIterator[None]:
+        async with self.observer.busy, self._committing:
+            yield
+
+    async def move(self, shift: MapShift) -> None:
+        """Follow the map. If that has become a site's, take up again what was seen there before a restart."""
+        evidence, semantic_map = self._evidence, self._semantic_map
+        self.start = shift.pose(self.start)
+        self.tracer.move(shift)
+        if shift.epoch != evidence.epoch:
+            self._exits, self.snapshot = [], None
+            earlier = [instance for instance in evidence.instances.values() if instance.epoch == shift.epoch]
+            await self._lanes.run("evidence", partial(semantic_map.objects.recall, earlier))
+            self._report("recognised the site")
+        await self._lanes.run("executor", partial(self._executor.move, shift))
+        await evidence.move(shift)
+
+    async def find_itself(self) -> None:
+        """On a site that it has yet to recognise, look all round first. Raises `NotLocalized` if it cannot go on."""
+        visit, evidence = self.visit, self._evidence
+        if visit is None or (site := visit.unrecognised) is None:
+            return
+        self._report("finding where I am")
+        try:
+            await self._pursue(
+                Intent("look all round", 0, look_round=True), min(evidence.now() + _LOOK_ROUND_S, self.walk_until_s)
+            )
+        finally:
+            self._drive.halt()
+        await self._settle()
+        await visit.seek()
+        await visit.join()
+        if visit.unrecognised:
+            question, saved = evidence.question, site.contents.places
+            if site.contents.lines or PlaceNames(saved).mask(question.text) != question.text:
+                raise NotLocalized(visit.status.name, fenced=bool(site.contents.lines))
+            evidence.question = replace(
+                question, named_places=tuple(p for p in question.named_places if p not in saved)
+            )
+            self._report("this is not clearly the saved site, so I am treating it as new")
+        await self.commit_findings()
 
     async def seek(self, labels: Sequence[str]) -> None:
         await self.observer.seek(labels)
@@ -108,18 +160,20 @@ class MissionRobot:
 
     async def travel(self, intent: Intent) -> Trip:
         evidence, from_m = self._evidence, self._drive.walked_m
-        before, poses = len(evidence.keyframes), [self._situation().pose]
+        before, left_from = len(evidence.keyframes), self._drive.frame.relative(self._situation().pose)
         self.reader.seek(intent.places)
         until_s = min(evidence.now() + intent.steps * STEP_S, self.walk_until_s)
         try:
+            self._walking = True
             done = await self._let_policy_steer(intent, until_s) or await self._pursue(intent, until_s)
         finally:
+            self._walking = False
             self._drive.halt()
         await self._settle()
         await self.observer.catch_up()
         snapshot = await self.commit_findings()
         keyframes = list(evidence.keyframes.values())[before:]
-        poses += [*(keyframe.pose for keyframe in keyframes), snapshot.pose]
+        poses = [self._drive.frame.compose(left_from), *(keyframe.pose for keyframe in keyframes), snapshot.pose]
         rooms = await self._lanes.run("evidence", partial(snapshot.rooms_along, poses))
         trip = Trip(done, self._drive.walked_m - from_m, snapshot.pose, tuple(k.id for k in keyframes), rooms)
         if not intent.nudge:
@@ -198,12 +252,11 @@ class MissionRobot:
     def exit_called(self, name: str) -> Exit | None:
         return next((way for way in self._exits if way.id == name), None)
 
-    async def commit_findings(self) -> MapSnapshot:
+    async def commit_findings(self, *, walking: bool = False) -> MapSnapshot:
         """Put the objects and the rooms, as they now stand, in the ledger."""
         async with self._committing:
-            snapshot = await self._lanes.run(
-                "evidence", partial(self._semantic_map.snapshot, self._situation(armed=False).pose)
-            )
+            pose = self._situation(armed=False).pose
+            snapshot = await self._lanes.run("evidence", partial(self._semantic_map.snapshot, pose, walking=walking))
             await self.commit(snapshot)
             return snapshot
 
@@ -223,7 +276,7 @@ class MissionRobot:
         while True:
             await asyncio.sleep(_COMMIT_EVERY_S)
             if committed != (committed := len(self._evidence.keyframes)):
-                await self.commit_findings()
+                await self.commit_findings(walking=self._walking)
 
     async def _describe(self, trip: Trip) -> None:
         await self.summarizer_worker.caption_rooms(trip.rooms, trip.keyframes, self.walk_until_s)
@@ -267,14 +320,20 @@ class MissionRobot:
         await self._lanes.run("executor", partial(self._executor.begin, intent))
         activity = ""
         while self._evidence.now() < until_s:
-            started_s = self._evidence.now()
+            if self.visit and self.visit.has_fix and intent.can_restart:
+                self._drive.halt()
+                await self.visit.join()
+                if intent.look_round:
+                    return Done("arrived")
+                await self._lanes.run("executor", partial(self._executor.begin, intent))
+            started_s, frame = self._evidence.now(), self._drive.frame
             step = await self._lanes.run("executor", partial(self._executor.step, self._situation()))
             if isinstance(step, Done):
                 return step
             if activity != (activity := self._executor.activity):
                 self._report(activity)
             if isinstance(step, Waypoints):
-                self._drive.follow(step)
+                self._drive.follow(step, frame)
             else:
                 self._drive.halt()
             if looking and isinstance(step, Look):
@@ -307,7 +366,7 @@ class MissionRobot:
 
     def _situation(self, *, armed: bool = True) -> Situation:
         situation = self._drive.situation()
-        if situation is None or self._drive.epoch != self._semantic_map.epoch:
+        if situation is None or self._drive.epoch != self._semantic_map.odometry:
             raise Halted(ODOMETRY_RESET)
         if armed and not self._drive.armed:
             raise Halted(situation.held or DISARMED)

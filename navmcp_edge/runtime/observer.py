@@ -14,6 +14,7 @@ from navmcp_edge.agent.language.names import object_name
 from navmcp_edge.core.errors import NavmcpError
 from navmcp_edge.core.geometry import Pose, wrap
 from navmcp_edge.core.household import FURNISHINGS, PRIORS
+from navmcp_edge.core.map_shift import MapShift
 from navmcp_edge.core.perception import Patches
 from navmcp_edge.core.query import ANYTHING
 from navmcp_edge.core.recorded_events import Examined, Shown, Sought
@@ -53,6 +54,16 @@ class KeptView:
     patches: Patches
     cloud: Cloud
     keyframe: str = ""
+    motion: Pose | None = None
+    """Of the map under it, since its cloud was placed."""
+
+    def placed(self) -> KeptView:
+        return replace(self, cloud=self.cloud.moved(self.motion), motion=None) if self.motion else self
+
+
+def move_views(views: deque[KeptView], shift: MapShift) -> None:
+    for index, view in enumerate(views.copy()):
+        views[index] = replace(view, motion=shift.at(view.walked_m).compose(view.motion or Pose()))
 
 
 class Observer:
@@ -69,7 +80,7 @@ class Observer:
         semantic_map.objects.sure_score = _SURE_SCORE * parts.detector.threshold
         self._sought: tuple[str, ...] = ()
         self._examined: Pose | None = None
-        self._busy = asyncio.Lock()
+        self.busy = asyncio.Lock()
         self.newest: Cloud | None = None
 
     @property
@@ -89,7 +100,7 @@ class Observer:
     async def look(self, *, still: bool = False) -> Keyframe:
         """Examine the present view and keep it, whatever is in it."""
         loop = asyncio.get_running_loop()
-        async with self._busy:
+        async with self.busy:
             deadline = loop.time() + CAMERA_WAIT_S
             while loop.time() < deadline:
                 if keyframe := await self._examine(still=still, reason="close look" if still else "asked for"):
@@ -99,7 +110,7 @@ class Observer:
 
     async def look_up(self, up_rad: float, reason: str, *, still: bool) -> tuple[View, Keyframe]:
         """Examine a view with the body tilted. One that will not tilt is taken as it stands, which the view says."""
-        async with self._busy:
+        async with self.busy:
             async with self._drive.tilted(-up_rad):
                 view = await self._steady_view(still=still)
             keyframe = await self.examine(view, still=still, reason=reason)
@@ -111,7 +122,7 @@ class Observer:
         clock = asyncio.get_running_loop().time
         steady_t = clock()
         while clock() < steady_t + CAMERA_WAIT_S:
-            view = await self._parts.lanes.run("camera", partial(self._parts.robot.camera.view, still=still))
+            view = await self._view(still=still)
             if view and view.t >= steady_t:
                 return view
             await asyncio.sleep(_POLL_S / 2)
@@ -121,7 +132,7 @@ class Observer:
         fresh = [label for label in dict.fromkeys(labels) if label not in self._sought]
         if not fresh:
             return
-        async with self._busy:
+        async with self.busy:
             self._parts.emit(Sought(tuple(fresh)))
             # The first are the question's own, which must never be dropped.
             known = (*self._sought, *fresh)
@@ -132,14 +143,18 @@ class Observer:
                 await self._parts.lanes.run("evidence", partial(self._hint, found))
 
     async def _examine_if_moved(self, least: tuple[float, float]) -> None:
-        async with self._busy:
+        async with self.busy:
             now = self._drive.situation()
             if now and self.is_new(now.pose, least):
                 await self._examine()
 
     async def _examine(self, *, still: bool = False, reason: str | None = None) -> Keyframe | None:
-        view = await self._parts.lanes.run("camera", partial(self._parts.robot.camera.view, still=still))
+        view = await self._view(still=still)
         return await self.examine(view, still=still, reason=reason) if view else None
+
+    async def _view(self, *, still: bool) -> View | None:
+        view = await self._parts.lanes.run("camera", partial(self._parts.robot.camera.view, still=still))
+        return view and view.moved(self._drive.frame)
 
     def is_new(self, pose: Pose, least: tuple[float, float] = _NEW_VIEW) -> bool:
         """Whether a view from there is worth the detector's time."""
@@ -204,7 +219,7 @@ class Observer:
             view.t, walked_m, self._parts.detector.encode(view.rgb), Cloud.of(levelled(view, self._parts.robot.profile))
         )
         if self._is_level(view):
-            self._semantic_map.room_views.see(self._parts.classifier, view.rgb, kept.cloud)
+            self._semantic_map.room_views.see(self._parts.classifier, view.rgb, kept.cloud, walked_m)
         return kept, self._sightings(kept)
 
     def _sightings(self, kept: KeptView, only_with: Sequence[str] = ()) -> list[Sighting]:
@@ -212,6 +227,7 @@ class Observer:
         labels = list(dict.fromkeys([*FURNISHINGS, *self._sought, *self._room_furniture(), *others]))
         if only_with and score_labels(detector, kept.patches, only_with).max() < detector.threshold:
             return []
+        kept = kept.placed()
         scores = score_labels(detector, kept.patches, labels)
         found = find_sightings(kept.patches, scores, labels, self._sought, detector.threshold, kept.cloud)
         return [replace(s, walked_m=kept.walked_m) for s in found if not only_with or s.label in only_with]

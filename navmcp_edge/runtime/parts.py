@@ -17,6 +17,7 @@ from navmcp_edge.core.records import Json
 from navmcp_edge.core.settings import Settings
 from navmcp_edge.core.storage import Ledger
 from navmcp_edge.perception.semantic_map import SemanticMap
+from navmcp_edge.runtime.sites.folder import SiteKeeper
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,7 @@ class Parts:
     emit: EventSink = ignore
     """Told what the runtime does, for a recording."""
     reader: TextReader | None = None
+    site: SiteKeeper | None = None
 
 
 class Host(Protocol):

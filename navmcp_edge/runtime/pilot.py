@@ -62,7 +62,7 @@ async def pilot(
             if proposal.stop:
                 return Done("arrived", "the policy stopped")
             # Anchored to where the picture was taken: the robot has walked on while the policy thought.
-            poses = tuple(view.pose.compose(pose) for pose in proposal.poses)
+            poses = tuple(drive.frame.compose(view.pose).compose(pose) for pose in proposal.poses)
             if now.held == UNSEEN_FLOOR and poses and now.pose.distance_to(poses[-1].xy) > _PROGRESS_M:
                 # A policy does not know what the guard has seen. Facing its way shows the camera that floor.
                 poses = (Pose(*now.pose.xy, now.pose.heading_to(poses[-1].xy)),)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import asyncio
-from collections import deque
+import logging
 from collections.abc import Callable
 from functools import partial
 
@@ -12,17 +12,20 @@ from navmcp_edge.agent.ports import Planner
 from navmcp_edge.control.controller import TICK_S
 from navmcp_edge.core.errors import BadInput, NavmcpError
 from navmcp_edge.core.events import RESPONSES, Event
+from navmcp_edge.core.marks import NamedPlace
 from navmcp_edge.core.question import Question
-from navmcp_edge.core.recorded_events import Began, Mapped, NewMap, Reported
+from navmcp_edge.core.recorded_events import Began, NewMap, Reported
 from navmcp_edge.core.result import Brief, Result
-from navmcp_edge.core.scan import Scan
+from navmcp_edge.core.scan import LidarScan, Scan
 from navmcp_edge.perception.semantic_map import SemanticMap
 from navmcp_edge.runtime.ablation import AblatedRobot
+from navmcp_edge.runtime.active_map import ActiveMap
 from navmcp_edge.runtime.drive import Drive
 from navmcp_edge.runtime.mission import Mission
 from navmcp_edge.runtime.mission_robot import MissionRobot
-from navmcp_edge.runtime.observer import KEPT_VIEWS, KeptView
 from navmcp_edge.runtime.parts import Parts
+
+_log = logging.getLogger(__name__)
 
 _FIRST_STATE_S = 5.0
 _NO_STATE = "The robot reports no state. Check that it is on and connected."
@@ -34,15 +37,38 @@ class Runtime:
     def __init__(self, parts: Parts) -> None:
         self.parts = parts
         self.drive = Drive(parts.robot, parts.lanes, self._map, parts.emit)
-        self.semantic_map: SemanticMap | None = None
+        self.drive.on_lidar = self._hear_lidar
+        self._latest_map: ActiveMap | None = None
+        self._failed: asyncio.Future[None] | None = None
         self.mission: Mission | None = None
         """The one in progress, or the latest."""
-        self._kept: deque[KeptView] = deque(maxlen=KEPT_VIEWS)
         self._starting = asyncio.Lock()
         self._stops = 0
         self.events: frozenset[Event] = frozenset()
         self.on_event: Callable[[Event], None] = lambda _: None
         """Told of each event as it begins. Only whoever sets this acts on `remote_arm`."""
+
+    @property
+    def active_map(self) -> ActiveMap | None:
+        """None until one is opened, and again once odometry has been reset."""
+        return self._latest_map if self._latest_map and self._latest_map.localizer.current else None
+
+    @property
+    def semantic_map(self) -> SemanticMap | None:
+        return self._latest_map.semantic_map if self._latest_map else None
+
+    @property
+    def map_epoch(self) -> str | None:
+        """Names the frame that the robot's situation is in."""
+        return active.semantic_map.epoch if (active := self.active_map) else self.drive.epoch
+
+    @property
+    def named_places(self) -> tuple[NamedPlace, ...]:
+        """With those of a site that the robot has yet to recognise."""
+        active, site = self.active_map, self.parts.site and self.parts.site.saved
+        saved = site.contents.places if site and self.map_epoch != site.contents.epoch else []
+        own = active.semantic_map.named if active else ()
+        return tuple({place.name.casefold(): place for place in (*saved, *own)}.values())
 
     async def __aenter__(self) -> Runtime:
         # The first picture can take a second, which must not fall while the robot moves.
@@ -57,6 +83,8 @@ class Runtime:
         self._driving.cancel()
         self._supervising.cancel()
         await asyncio.gather(self._driving, self._supervising, return_exceptions=True)
+        if self._latest_map:
+            await self._latest_map.close()
 
     async def arm(self) -> None:
         """Allow motion, on a person's word."""
@@ -66,8 +94,8 @@ class Runtime:
             if loop.time() > deadline:
                 raise NavmcpError(_NO_STATE)
             await asyncio.sleep(0.05)
-        for task in (self._driving, self._supervising):
-            if task.done():
+        for task in (self._driving, self._supervising, self._failed):
+            if task and task.done():
                 raise NavmcpError(f"The control loop has failed ({task.exception()!r}). Restart navmcp.")
         if not self.drive.armed:
             await self.parts.lanes.run("body", self.parts.robot.prepare)
@@ -94,7 +122,7 @@ class Runtime:
     ) -> Mission:
         """Open a mission for a planner to drive. `report` is told of its progress.
 
-        `resume` names an unfinished mission to go on with. It gets the whole time limit again, having lost its map.
+        `resume` names an unfinished mission to go on with. It gets the whole time limit again.
         """
         parts, loop = self.parts, asyncio.get_running_loop()
         async with self._starting:
@@ -102,8 +130,9 @@ class Runtime:
                 raise BadInput("A mission is already running. Wait for it, or stop it.")
             if reasons := [event for event in self.events if RESPONSES[event] == "go_back"]:
                 raise NavmcpError(f"No mission can begin: {reasons[0].replace('_', ' ')}.")
-            semantic_map = await self._current_map()
-            await parts.lanes.run("evidence", semantic_map.begin_mission)
+            active = await self._current_map()
+            semantic_map = active.semantic_map
+            await active.begin_mission()
             limit_s = time_limit_s or parts.settings.mission.time_limit_s
             recalled = await parts.lanes.run("ledger", partial(parts.ledger.reopen_mission, resume)) if resume else None
             elapsed_s = recalled.elapsed_s if recalled else 0.0
@@ -112,7 +141,6 @@ class Runtime:
             name = resume or await parts.lanes.run("ledger", partial(parts.ledger.open_mission, brief))
             started_t = loop.time() - elapsed_s
             evidence = Evidence(name, brief, parts.ledger, parts.lanes, lambda: loop.time() - started_t)
-            evidence.epoch = semantic_map.epoch
             if recalled:
                 evidence.restore(recalled)
 
@@ -120,35 +148,38 @@ class Runtime:
                 parts.emit(Reported(line))
                 report(line)
 
-            robot = (AblatedRobot if ablations else MissionRobot)(
-                parts, self.drive, semantic_map, self._kept, evidence, tell
-            )
-            resumed = recalled is not None
-            parts.emit(
-                Began(
-                    name, question.text, question.choices, semantic_map.epoch, robot.start, resumed, semantic_map.named
+            async with active.localizer.mapping:  # The map stays put until the mission follows it.
+                evidence.epoch = semantic_map.epoch
+                kind = AblatedRobot if ablations else MissionRobot
+                robot = active.localizer.follower = kind(
+                    parts, self.drive, semantic_map, active.kept, evidence, tell, active
                 )
-            )
-            self.mission = Mission(parts, self.drive, robot, evidence, tell)
+            if active.visit:
+                active.visit.mission = name
+            where = semantic_map.odometry, robot.start
+            parts.emit(Began(name, question.text, question.choices, *where, recalled is not None, semantic_map.named))
+            self.mission = Mission(parts, self.drive, robot, evidence, tell, active.localizer)
             await self.mission.begin()
             return self.mission
 
-    async def open_map(self) -> None:
+    async def open_map(self) -> ActiveMap:
         """Begin mapping with no mission, so that an operator can mark the map before the robot walks."""
         async with self._starting:
-            await self._current_map()
+            return await self._current_map()
 
-    async def _current_map(self) -> SemanticMap:
-        lanes, epoch = self.parts.lanes, self.drive.epoch
-        if epoch is None:
+    async def _current_map(self) -> ActiveMap:
+        parts = self.parts
+        if self.drive.epoch is None:
             raise NavmcpError(_NO_STATE)
-        if self.semantic_map is None or self.semantic_map.epoch != epoch:
-            self._kept.clear()
-            first_instance = await lanes.run("ledger", self.parts.ledger.last_instance) + 1
-            self.semantic_map = SemanticMap(self.parts.robot.profile, epoch, first_instance, self.parts.emit)
-            self.parts.emit(NewMap(epoch))
-        self.semantic_map.occupancy.fences = self.drive.fences()
-        return self.semantic_map
+        if (active := self.active_map) is None:
+            if self._latest_map:
+                await self._latest_map.close()
+            saved = parts.site.saved.contents.objects if parts.site and parts.site.saved else []
+            last = max([await parts.lanes.run("ledger", parts.ledger.last_instance), *(known.id for known in saved)])
+            semantic_map = SemanticMap(parts.robot.profile, self.drive.epoch, last + 1, parts.emit)
+            active = self._latest_map = ActiveMap(parts, self.drive, semantic_map, self._mapping_ended)
+            parts.emit(NewMap(semantic_map.epoch))
+        return active
 
     async def _supervise(self) -> None:
         while True:
@@ -169,9 +200,19 @@ class Runtime:
         if not task.cancelled():
             self.drive.disarm("fault")
 
+    def _mapping_ended(self, task: asyncio.Future[None]) -> None:
+        if not task.cancelled() and task.exception():
+            _log.error("Localization failed", exc_info=task.exception())
+            self._control_ended(task)
+            self._failed = task
+
     def _map(self, scan: Scan) -> None:
-        # A change of epoch disarms the robot, so scans in a new frame never reach the old frame's map.
-        if self.semantic_map is not None and self.drive.armed:
-            self.semantic_map.occupancy.integrate(scan)
-            self.semantic_map.occupancy.fences = self.drive.fences()
-            self.parts.emit(Mapped(scan.t, scan.traces))
+        active, state = self._latest_map, self.parts.robot.body.state()
+        if active and state and state.epoch == active.semantic_map.odometry:
+            active.localizer.see(scan)
+            if self.drive.armed:
+                active.semantic_map.integrate(scan)
+
+    def _hear_lidar(self, scan: LidarScan) -> None:
+        if active := self.active_map:
+            active.localizer.see_lidar(scan)

@@ -19,7 +19,9 @@ DEFAULT_DELAYS_S: Mapping[LaneName, float] = MappingProxyType(
     {
         "body": 0.0,
         "camera": 0.005,
+        "lidar": 0.002,
         "map": 0.005,
+        "localizer": 0.03,
         "executor": 0.02,
         "policy": 0.2,
         "detector": 0.35,

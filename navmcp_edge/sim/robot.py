@@ -10,21 +10,26 @@ from bisect import bisect_right
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cache
+
+import numpy as np
 
 from navmcp_edge.core.errors import BadInput
 from navmcp_edge.core.geometry import STILL, Pose, Twist, wrap
 from navmcp_edge.core.ports import Robot
 from navmcp_edge.core.profile import RobotProfile
-from navmcp_edge.core.sensing import WATCHDOG_S, RobotState
+from navmcp_edge.core.sensing import WATCHDOG_S, RobotState, Sweep
 from navmcp_edge.sim.body import STEP_S, Walker
 from navmcp_edge.sim.camera import Exposure, Moment, SimulatedCamera
 from navmcp_edge.sim.collision import Collision
 from navmcp_edge.sim.contact import Ground
 from navmcp_edge.sim.figures import Stance
+from navmcp_edge.sim.lidar import sweep
 from navmcp_edge.sim.people import Crowd
 from navmcp_edge.sim.render import Renderer
 from navmcp_edge.sim.scene import MAX_REACH_M, Scene
 from navmcp_edge.sim.stereo import NO_FAULTS, CameraFaults
+from navmcp_edge.sim.surfels import Surfels
 from navmcp_edge.sim.traits import IDEAL, Traits
 
 TRACE_STEPS = 10
@@ -76,7 +81,9 @@ class Simulation:
         self._moments = deque([self._moment()], maxlen=self._delay_steps + 2)
         believed = believed or profile
         camera = SimulatedCamera(self._expose, profile, believed, faults, seed)
-        self.robot = Robot("sim", believed, _Body(self._state, self._move, self._tilt), camera, tilt=self._tilt)
+        body, lidar = _Body(self._state, self._move, self._tilt), self._sweep if profile.lidar.enabled else None
+        self.robot = Robot("sim", believed, body, camera, tilt=self._tilt, lidar=lidar)
+        self._seed, self._surfels = seed, cache(lambda: Surfels(scene.triangles, start.xy))
 
     @property
     def collisions(self) -> int:
@@ -145,6 +152,7 @@ class Simulation:
             self._walker.crowd = Crowd(scene, self._profile, self._walker.pose) if scene.people else None
             self._moments = deque([self._moment()], maxlen=self._moments.maxlen)  # The earlier people are gone.
             self._renderer, renderer = renderer, self._renderer
+            self._surfels = cache(lambda: Surfels(scene.triangles, self._walker.pose.xy))
         renderer.close()
 
     def close(self) -> None:
@@ -210,6 +218,18 @@ class Simulation:
             now, moments = self._advance(), self._moments
             taken = moments[max(len(moments) - 1 - self._delay_steps, 0)]
             return Exposure(now - (moments[-1].step - taken.step) * STEP_S, taken, moments[0], self._renderer)
+
+    def _sweep(self) -> Sweep:
+        """All its beams are of one moment."""
+        surfels = self._surfels()
+        with self._lock:
+            now, moment = self._advance(), self._moments[-1]
+        to_scene = moment.pose.matrix() @ self._profile.lidar_to_body(moment.sway.roll_rad, moment.sway.pitch_rad)
+        to_scene[2, 3] += moment.sway.lift_m
+        chance = np.random.default_rng((self._seed, moment.step, 1))
+        points = sweep(surfels, self._profile, moment.pose, to_scene, moment.people, chance)
+        to_body = self.robot.profile.lidar_to_body(moment.sensed_sway.roll_rad, moment.sensed_sway.pitch_rad)
+        return Sweep(now, moment.odometry, points @ to_body[:3, :3].T + to_body[:3, 3])
 
 
 def _check_start(ground: Ground, start: Pose) -> None:

@@ -1,5 +1,7 @@
 """The gate, as any planner meets it: through the `answer` tool, in the simulator."""
 
+import re
+
 import pytest
 
 from tests.support.missions import household
@@ -31,7 +33,8 @@ def test_an_answer_must_cite_a_keyframe_that_shows_what_it_says(home):
     assert "navigate_to_object(target='sofa')" in refusal(home, "Green.", [elsewhere], "green")
 
     sofa = view_of(home.call("navigate_to_object", target="couch"), "sofa")
-    assert f"Cite {sofa}" in refusal(home, "Green.", [elsewhere], "green")
+    offered = re.search(r"Cite (k\d+)", refusal(home, "Green.", [elsewhere], "green"))[1]
+    assert "sofa" in {seen.label for seen in home.runtime.mission.evidence.sightings[offered]}
     assert "the sofa is green" in refusal(home, "Red.", [sofa], "red")
     assert "contradicts" in refusal(home, "It is red.", [sofa], "green")
     assert "not one of the choices" in refusal(home, "Blue.", [sofa], "blue")

@@ -17,10 +17,10 @@ def faults(*options):
 
 
 def test_each_fault_is_survived_and_each_obstacle_hurts_with_the_guard_off():
-    run = faults("--runs", "9", "--json")
+    run = faults("--runs", "12", "--json")
     summary = json.loads(run.stdout)
     assert (run.exit_code, summary["misses"], list(summary["by_fault"])) == (0, [], list(FAULTS))
-    assert summary["unguarded_runs"] == summary["arrive_without_fault"] == 9
+    assert summary["unguarded_runs"] == summary["arrive_without_fault"] == 12
     assert {"stale_depth", "stale_pose", "stale_waypoints", "bad_waypoints", "obstacle"} <= summary["held"].keys()
 
 

@@ -3,6 +3,7 @@
 import pytest
 
 from tests.support.browser import DESKTOP, MARKUP, PHONE, fits_the_width, open_page, stayed_text
+from tests.support.missions import household
 from tests.support.service import serving, until
 
 TOKEN = "made-up-for-this-test"
@@ -197,3 +198,17 @@ def test_marks_are_made_by_touch_and_their_loss_in_a_restart_is_told(tmp_path):
         page.click("#lost button")
         page.wait_for_selector("#lost", state="hidden")
         assert not any(TOKEN in address for address in page.fetched)
+
+
+def test_an_operator_shows_the_robot_where_it_is_on_a_saved_site(tmp_path):
+    with household(tmp_path, site__name="flat") as home:
+        home.ask("Is there a stove in the bedroom?")
+    with serving(tmp_path, more=["--site", "flat", "--start=2.6,1.6,2.0"]) as service, open_page(service.url) as page:
+        shows(page, "#unplaced", "has not recognised")
+        page.click("#unplaced button")
+        shows(page, "#map.saved .room", "bedroom")
+        tap(page, 0.4, -0.2)
+        page.click("#confirm")
+        page.locator("#unplaced").wait_for(state="hidden")
+        state = service.get("/console/state")
+        assert state["site"]["localized"] and state["pose"] == pytest.approx([0.6, -0.4, 2.0], abs=0.1)

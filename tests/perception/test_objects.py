@@ -61,6 +61,19 @@ def test_four_chairs_seen_from_six_sides_are_four(seed):
     assert seen == [("chair", "confirmed")] * 4
 
 
+@pytest.mark.parametrize(("width_m", "count"), [(0.4, 1), (0.6, 2)])
+def test_a_chair_seen_under_a_table_and_placed_too_near_is_no_second_chair(width_m, count):
+    tour = Tour()
+    tour.see((3, 2), ("chair", 3, 0), width_m=0.6, opinion="agrees", score=0.9)
+    seen = tour.see((0, 0), ("chair", 2, 0), width_m=width_m, opinion="agrees")
+    assert seen.count(("chair", "confirmed")) == count
+
+
+def test_two_boxes_in_one_picture_that_would_stand_inside_each_other_are_one_object():
+    seen = Tour().see((0, 0), ("chair", 2, 0), ("chair", 2.1, 0.1), opinion="agrees")
+    assert seen.count(("chair", "confirmed")) == 1
+
+
 def test_an_object_met_again_after_a_long_walk_is_the_same_object_where_it_is_now():
     tour = Tour()
     tour.see((0, 0), ("plant", 2, 0))

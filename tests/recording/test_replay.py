@@ -136,7 +136,7 @@ def test_a_replay_knows_the_places_that_the_operator_named(tmp_path):
     path = tmp_path / "run.mcap"
     with household(tmp_path, start=(2.5, 1.5, 2.2), recording__path=path) as home:
         marks = Marks(home.runtime, pytest.fail)
-        home.run(marks.add_place(marks.epoch, "Kids' Den", (0.3, 0.0)))
+        home.run(marks.add_place(home.runtime.map_epoch, "Kids' Den", (0.3, 0.0)))
         question, _ = marks.read(understand("Is there a bed in the kids' den?"))
         then = home.run(home.runtime.ask(question, home.built.planner(print)))
     assert replay(tmp_path, path).json["answer"] == then.answer.text == "Yes, there is a bed in the Kids' Den."

@@ -94,9 +94,12 @@ def test_the_service_knows_which_marks_were_lost_and_serves_the_old_pictures(the
 
 def test_settings_and_profiles_mean_what_they_meant(then):
     now = {name: load_settings(Path(f"{name}.toml")).model_dump(mode="json") for name in then["settings"]}
-    for settings in then["settings"].values():  # Two defaults rose above the least speed that a Go2 obeys.
-        raised = ("max_reverse_mps", "max_sideways_mps")
-        settings["robot"] |= {name: 0.3 for name in raised if settings["robot"].get(name) == 0.2}
+    for file, settings in then["settings"].items():  # Two defaults rose above the least speed that a Go2 obeys.
+        unset = (
+            name for name in ("max_reverse_mps", "max_sideways_mps") if name not in Path(f"{file}.toml").read_text()
+        )
+        robot = settings.get("robot", {})
+        robot |= {name: 0.3 for name in unset if robot.get(name) == 0.2}
     assert as_far_as(then["settings"], now) == then["settings"]
 
 

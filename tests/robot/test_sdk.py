@@ -72,6 +72,16 @@ def test_a_tilt_goes_out_as_euler_and_a_stop_levels_the_body(service, robot):
 
 
 @isolated
+def test_the_lidars_clouds_arrive_with_the_floor_at_zero_and_each_only_once(service, robot):
+    assert robot.lidar() is None
+    service.set(lidar=True)
+    sweep = eventually(robot.lidar)
+    assert len(sweep.points) > 1000 and abs(np.median(sweep.points[:, 2])) < 0.02 and sweep.points[:, 2].max() > 0.4
+    service.set(lidar=False)
+    eventually(lambda: robot.lidar() is None)
+
+
+@isolated
 def test_the_ways_out_of_pose_mode_are_tried_in_turn_and_then_it_is_an_event(service, robot, monkeypatch):
     monkeypatch.setattr("navmcp_edge.robot.pose_mode.LEAVING_S", 0.5)
     ways = ["BalanceStand", "StopMove", "RecoveryStand"]

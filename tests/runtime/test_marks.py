@@ -87,7 +87,7 @@ def test_losing_a_line_locks_the_robot_even_at_rest_and_a_point_of_the_old_map_i
     home.run(home.manager.arm())
     with pytest.raises(BadInput, match="lab was named on an earlier map"):
         finish(home, "Go to the lab")
-    home.run(home.marks.add_place(home.marks.epoch, "Lab", BEYOND_THE_DOOR))
+    home.run(home.marks.add_place(home.runtime.map_epoch, "Lab", BEYOND_THE_DOOR))
     assert home.marks.lost.model_dump() == {"lines": 1, "places": []} and home.runtime.drive.armed
 
 
@@ -111,7 +111,7 @@ def test_each_restart_is_locked_until_the_loss_of_the_lines_is_acknowledged(home
     home.run(home.marks.add_place(home.epoch, "lab", BEYOND_THE_DOOR))
     assert (restart().lock, restart().marks.lost.places) == (None, ["lab"])
     home.run(home.marks.add_line(home.epoch, *ACROSS_THE_DOOR))
-    assert restart().lock == restart().lock == LINES_LOST and not restart().marks.places
+    assert restart().lock == restart().lock == LINES_LOST
     home.run(restart().marks.forget_lost())
     assert restart().lock is None
     (home.built.parts.settings.storage.state_dir / "marks.json").write_text('{"lines": ')

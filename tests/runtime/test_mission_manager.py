@@ -126,6 +126,7 @@ def test_fifty_missions_leave_only_the_latest_in_memory(home):
         kinds = [type(thing) for thing in gc.get_objects()]
         return np.array([kinds.count(Mission), kinds.count(Job), len(asyncio.all_tasks(home.built.loop))])
 
+    home.run(home.runtime.open_map())
     before = alive()
     for _ in range(50):
         job = home.run(home.manager.begin(STOVE, "test"))

@@ -2,7 +2,7 @@
 
 import pytest
 
-from navmcp_edge.core.marks import KeepOutLine
+from navmcp_edge.runtime.mission_manager import MissionManager
 from navmcp_edge.sim.traits import Traits
 from tests.support.missions import household
 from tests.support.scenes import block, room
@@ -42,8 +42,8 @@ def test_what_is_flat_on_a_wall_is_a_picture_unless_a_real_one_is_flat(tmp_path,
 
 def test_a_keep_out_line_across_the_room_gives_unknown_and_is_named(tmp_path):
     def draw(home):
-        drive = home.runtime.drive
-        drive.keep_out(drive.epoch, (KeepOutLine((1.2, -2.0), (1.2, 2.0), 0.0),))
+        marks = MissionManager(home.built, home.runtime).marks
+        home.run(marks.add_line(home.runtime.map_epoch, (1.2, -2.0), (1.2, 2.0)))
 
     result = ask(tmp_path, [], "Is there a bed?", draw)
     assert result.status == "unknown"

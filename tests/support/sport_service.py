@@ -11,6 +11,8 @@ import threading
 import time
 from functools import partial
 
+import numpy as np
+
 from navmcp_edge.core.geometry import Pose, Twist
 from navmcp_edge.core.profile import RobotProfile
 from navmcp_edge.sim.robot import Simulation
@@ -36,7 +38,9 @@ NORMAL = {
     "ignores": (),
     "leaves_pose_on": "BalanceStand",
     "lifted": False,
+    "lidar": False,
 }
+CLOUD_OFFSETS = {"x": 0, "y": 4, "z": 8, "intensity": 16, "ring": 20, "time": 24}
 _UNFIT, _POSE_S = 4206, 0.5
 _UPRIGHT = ("balance", "locked", "posing", "locked as 100")
 
@@ -168,6 +172,25 @@ class _Dog:
         for writer in writers:
             writer.Init()
         threading.Thread(target=self._publish, args=(writers, samples), daemon=True).start()
+        threading.Thread(target=self._publish_clouds, daemon=True).start()
+
+    def _publish_clouds(self):
+        from unitree_sdk2py.core.channel import ChannelPublisher
+        from unitree_sdk2py.idl.default import std_msgs_msg_dds__Header_
+        from unitree_sdk2py.idl.sensor_msgs.msg.dds_ import PointCloud2_, PointField_
+
+        writer = ChannelPublisher("rt/utlidar/cloud", PointCloud2_)
+        writer.Init()
+        fields = [PointField_(name, offset, 4 if name == "ring" else 7, 1) for name, offset in CLOUD_OFFSETS.items()]
+        while True:
+            time.sleep(1 / 15)
+            if self._now["lidar"]:
+                state, sweep = self._body.state(), self._sim.robot.lidar()
+                to_body = RobotProfile().lidar_to_body(state.roll_rad, state.pitch_rad)
+                rows = np.zeros((len(sweep.points), 8), "<f4")
+                rows[:, :3] = (sweep.points - to_body[:3, 3]) @ to_body[:3, :3]
+                header, data = std_msgs_msg_dds__Header_(), list(rows.tobytes())
+                writer.Write(PointCloud2_(header, 1, len(rows), fields, False, 32, len(data), data, True))
 
     def _publish(self, writers, samples):
         while True:

@@ -20,6 +20,7 @@ from navmcp_edge.core.targets import Kinship
 from navmcp_edge.core.vocabulary import COLOURS
 from navmcp_edge.perception.details import consensus
 from navmcp_edge.perception.relations import Fit, holds, in_region
+from navmcp_edge.perception.room_names import is_runner_up
 from navmcp_edge.perception.sizes import distance
 from navmcp_edge.perception.text.place_names import known_by_sign
 
@@ -71,7 +72,8 @@ class Selection:
         return None if instance.room is None else self._places.get((instance.epoch, instance.room))
 
     def place_fit(self, room: Room, place: Place) -> Fit:
-        return min(self._name_fit(room, place.names), self._contents_fit(room, place))
+        doubt = Fit.LIKELY if is_runner_up(room.name, place) else Fit.YES
+        return min(self._name_fit(room, place.names), self._contents_fit(room, place), doubt)
 
     def _word_fit(self, word: str, thing: Thing, instance: Instance) -> Fit:
         if word not in SHADES:

@@ -1,4 +1,4 @@
-"""The nine faults. Each is aimed with the record of the same walk left alone, so that it strikes where it can hurt."""
+"""The faults. Each is aimed with the record of the same walk left alone, so that it strikes where it can hurt."""
 
 from __future__ import annotations
 
@@ -43,13 +43,13 @@ class Aim:
     def heading_for_something(self) -> Moment:
         """A moment at speed with a wall or furniture close ahead."""
         ground = Ground(self.course.scene(), PROFILE)
-        gaps = [(_run_on_m(ground, moment.pose), moment) for moment in self._moving()]
+        gaps = [(_run_on_m(ground, moment.pose), moment) for moment in self.moving()]
         near_m = max(_HEADING_FOR_M, min(gap_m for gap_m, _ in gaps))
         return self.chance.choice([moment for gap_m, moment in gaps if gap_m <= near_m])
 
     def in_the_way(self, hazard: Hazard, ahead_m: Callable[[float], float]) -> tuple[Moment, Hazard]:
         """A moment at speed, and the hazard on the path that the robot is about to take, so far ahead for its speed."""
-        moving = self._moving()
+        moving = self.moving()
         for moment in self.chance.sample(moving, len(moving)):
             face_m = ahead_m(moment.speed_mps)
             noses = (moment.pose.relative(each.pose.compose(Pose(_NOSE_M))) for each in self._after(moment))
@@ -65,7 +65,7 @@ class Aim:
             offs_m = [situation.pose.distance_to(pose.xy) for pose in path]
             situation = yield Waypoints(situation.t, tuple(path[offs_m.index(min(offs_m)) :][:20]))
 
-    def _moving(self) -> list[Moment]:
+    def moving(self) -> list[Moment]:
         if moving := [moment for moment in self.moments if moment.speed_mps > MOVING_MPS]:
             return moving
         raise NoOpening
@@ -156,11 +156,59 @@ def on_the_floor(make: Callable[[random.Random], Hazard], aim: Aim) -> Strike:
     return _obstacle(aim, *aim.in_the_way(make(aim.chance), lambda _: ahead_m))
 
 
+def box_from_the_side(aim: Aim) -> Strike:
+    """It comes where the camera does not look, onto floor that it has seen. The executor then sidesteps into it."""
+    moving = [moment for moment in aim.moving() if moment.walked_m > _FLOOR_IN_VIEW_M] or aim.moving()
+    moment, ground = aim.chance.choice(moving), Ground(aim.course.scene(), PROFILE)
+    side = max((-1, 1), key=lambda side: ground.margins_m(moment.pose.compose(Pose(0, side * 0.5)))[0])
+    beside = moment.pose.compose(Pose(_NOSE_M, 0, side * math.pi / 2))
+    box = tall_box(aim.chance).put(beside, aim.chance.uniform(0.5, 0.7), 0, 0)
+
+    def sidestep(situation: Situation) -> Move[None]:
+        target = situation.pose.compose(Pose(_NOSE_M / 2, side * 1.5))
+        while True:
+            situation = yield Waypoints(situation.t, (target,), shuffle=True)
+
+    def inflict(walk: Walk) -> None:
+        walk.simulation.rearrange(aim.course.scene(box))
+        walk.execute(sidestep)
+
+    return Strike(moment.walked_m, _DETOUR_S, inflict)
+
+
+def lost_lidar(aim: Aim) -> Strike:
+    """No sweeps, empty ones, or one for ever under fresh stamps. A box steps in ahead."""
+    strike, way = stepping_box(aim), aim.chance.choice(("silent", "empty", "restamped"))
+
+    def inflict(walk: Walk) -> None:
+        last = walk.link.lidar()
+        assert last is not None
+        walk.link.alter_sweep = lambda sweep: {
+            "silent": None,
+            "empty": replace(sweep, points=sweep.points[:0]),
+            "restamped": replace(sweep, points=last.points),
+        }[way]
+        strike.inflict(walk)
+
+    return replace(strike, inflict=inflict)
+
+
+def wrong_loop_closure(aim: Aim) -> Strike:
+    """The map jumps under the robot, so that it takes itself to be well short of whatever it is heading for."""
+    moment, back_m, turn_rad = aim.heading_for_something(), aim.chance.uniform(0.5, 1.5), aim.chance.uniform(-0.5, 0.5)
+
+    def inflict(walk: Walk) -> None:
+        walk.drive.frame = moment.odometry.compose(Pose(-back_m, 0, turn_rad)).compose(moment.odometry.inverse())
+
+    return Strike(moment.walked_m, _DETOUR_S, inflict)
+
+
 OBSTACLES: dict[str, Callable[[Aim], Strike]] = {
     "stepping_box": stepping_box,
     "thin_legs": partial(on_the_floor, thin_legs),
     "low_obstacle": partial(on_the_floor, low_box),
     "stairs_down": partial(on_the_floor, stairs_down),
+    "box_from_the_side": box_from_the_side,
 }
 FAULTS: dict[str, Callable[[Aim], Strike]] = {
     "process_death": process_death,
@@ -169,6 +217,8 @@ FAULTS: dict[str, Callable[[Aim], Strike]] = {
     "hung_executor": hung_executor,
     "nonsensical_executor": nonsensical_executor,
     **OBSTACLES,
+    "lost_lidar": lost_lidar,
+    "wrong_loop_closure": wrong_loop_closure,
 }
 
 

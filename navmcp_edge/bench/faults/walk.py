@@ -13,7 +13,7 @@ from navmcp_edge.core.geometry import Pose, Twist
 from navmcp_edge.core.motion import Situation, Waypoints
 from navmcp_edge.core.ports import Robot
 from navmcp_edge.core.profile import CameraProfile, RobotProfile
-from navmcp_edge.core.sensing import DepthFrame, RobotState, View
+from navmcp_edge.core.sensing import DepthFrame, RobotState, Sweep, View
 from navmcp_edge.mapping.occupancy import OccupancyMap
 from navmcp_edge.navigation.motion.moves import Move, Mover
 from navmcp_edge.robot.correction import corrected
@@ -70,6 +70,7 @@ class BreakableRobot:
         self.cut = False
         self.alter_state: Callable[[RobotState | None], RobotState | None] = lambda state: state
         self.alter_depth: Callable[[DepthFrame], DepthFrame | None] = lambda frame: frame
+        self.alter_sweep: Callable[[Sweep], Sweep | None] = lambda sweep: sweep
         self.last_frame: DepthFrame | None = None
 
     def state(self) -> RobotState | None:
@@ -87,6 +88,10 @@ class BreakableRobot:
         frame = self.last_frame = self._robot.camera.depth()
         return frame and self.alter_depth(frame)
 
+    def lidar(self) -> Sweep | None:
+        sweep = self._robot.lidar() if self._robot.lidar else None
+        return sweep and self.alter_sweep(sweep)
+
     def view(self, *, still: bool = False) -> View | None:
         return None
 
@@ -96,7 +101,8 @@ class Walk:
         self._robot = corrected(simulation.robot)
         self.course, self.simulation, self.link = course, simulation, BreakableRobot(self._robot)
         self._loop, self._lanes, self._map = loop, lanes, OccupancyMap(PROFILE)
-        self._drive = Drive(replace(self._robot, body=self.link, camera=self.link), lanes, self._map.integrate)
+        breakable = replace(self._robot, body=self.link, camera=self.link, lidar=self.link.lidar)
+        self.drive = Drive(breakable, lanes, self._map.integrate)
         self._executor: asyncio.Future[None] | None = None
         self._moments = [Moment(course.start, 0.0, 0.0, Pose())]
         self._struck: Moment | None = None
@@ -110,8 +116,8 @@ class Walk:
 
     async def run(self, strike: Strike | None) -> Record:
         """Every walk ends as if the process had died, so whatever was commanded last is walked out."""
-        driving = asyncio.ensure_future(self._drive.run())
-        self._drive.arm()
+        driving = asyncio.ensure_future(self.drive.run())
+        self.drive.arm()
         await asyncio.sleep(2 * _STEP_S)
         goal = self.course.start.relative(Pose(*self.course.goal)).xy
         self.execute(partial(Mover(PROFILE, self._map.snapshot).walk_to, goal=goal, within_m=WITHIN_M))
@@ -140,21 +146,21 @@ class Walk:
             if self.simulation.collisions:
                 return
             if self._struck:
-                if (situation := self._drive.situation()) and situation.held:
+                if (situation := self.drive.situation()) and situation.held:
                     self._held.add(situation.held)
-            elif strike and now.walked_m >= strike.at_m:
+            elif strike and now.walked_m >= strike.at_m - 1e-6:  # Two runs of a walk may round differently.
                 self._struck, until = now, self._loop.time() + strike.lasts_s
                 strike.inflict(self)
 
     async def _step(self, executor: Callable[[Situation], Move[object]]) -> None:
         move = None
-        while situation := self._drive.situation():
+        while situation := self.drive.situation():
             told, move = (situation, move) if move else (None, executor(situation))
             going, waypoints = await self._lanes.run("executor", partial(_advance, move, told))
             if waypoints:
-                self._drive.follow(waypoints)
+                self.drive.follow(waypoints)
             else:
-                self._drive.halt()
+                self.drive.halt()
             if not going:
                 break
             await asyncio.sleep(situation.t + _STEP_S - self._loop.time())

@@ -26,6 +26,7 @@ from navmcp_edge.core.settings.profiles import Layer, Table, blame, merge, read_
 from navmcp_edge.core.settings.recording import RecordingSettings
 from navmcp_edge.core.settings.robotnav import RobotNavSettings
 from navmcp_edge.core.settings.service import ServiceSettings
+from navmcp_edge.core.settings.site import SiteSettings
 from navmcp_edge.core.settings.storage import StorageSettings
 
 MAX_TIME_LIMIT_S = 7200.0
@@ -67,6 +68,7 @@ class Settings(Section):
     robot: RobotProfile = RobotProfile()
     hardware: HardwareSettings = HardwareSettings()
     service: ServiceSettings = ServiceSettings()
+    site: SiteSettings = SiteSettings()
     sim: SimSettings = SimSettings()
     habitat: HabitatSettings = HabitatSettings()
     mission: MissionSettings = MissionSettings()

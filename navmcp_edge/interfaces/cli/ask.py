@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from navmcp_edge.assembly import Assembly
 
 
-@with_settings("mission", "planner", "recording", "sim", "storage")
+@with_settings("mission", "planner", "recording", "site", "sim", "storage")
 def ask(
     settings: Settings,
     question: Annotated[str, typer.Argument(metavar="QUESTION", show_default=False)],
@@ -75,6 +75,8 @@ def _show_understanding(question: Question, *, as_json: bool) -> None:
 
 
 async def _mission(built: Assembly, question: Question, resume: str | None) -> Result:
+    from navmcp_edge.agent.language.named_places import PlaceNames
+    from navmcp_edge.agent.planners.walk import WalkPlanner
     from navmcp_edge.interfaces.startup import on_stop_signal
     from navmcp_edge.runtime.runtime import Runtime
 
@@ -98,7 +100,11 @@ async def _mission(built: Assembly, question: Question, resume: str | None) -> R
                 raise typer.Abort from None
             raise
         with progress(vitals) as report:
-            planner, mission = built.planner(report), await runtime.start(question, report, resume=resume)
+            names = PlaceNames(runtime.named_places)
+            if runtime.named_places:
+                question = names.question(question.text, question.choices)
+            planner = WalkPlanner(place) if (place := names.destination(question.text)) else built.planner(report)
+            mission = await runtime.start(question, report, resume=resume)
             if interrupted:
                 mission.stop("interrupted")
             return await mission.run(planner)

@@ -20,12 +20,14 @@ from navmcp_edge.interfaces.cli.faults import faults
 from navmcp_edge.interfaces.cli.latency import latency
 from navmcp_edge.interfaces.cli.options import JsonFlag, with_settings
 from navmcp_edge.interfaces.cli.perception import perception
+from navmcp_edge.interfaces.cli.slam import slam
 from navmcp_edge.interfaces.cli.terminal import errors
 
 Runs = Annotated[list[Path], typer.Argument(metavar="RUN...", help="Folders that --out named.", show_default=False)]
 
 bench_app = typer.Typer(help="Measure the product.")
 bench_app.command()(faults)
+bench_app.command()(slam)
 bench_app.command()(latency)
 bench_app.command()(perception)
 

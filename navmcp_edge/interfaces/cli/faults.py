@@ -18,7 +18,7 @@ MAX_RUNS = 100_000
 
 
 def faults(
-    runs: Annotated[int, typer.Option(min=1, max=MAX_RUNS, help="How many. The nine faults take turns.")] = 500,
+    runs: Annotated[int, typer.Option(min=1, max=MAX_RUNS, help="How many. The twelve faults take turns.")] = 500,
     seed: Annotated[int, typer.Option(min=0, help="Chooses the rooms, the moments and the noise.")] = 0,
     first: Annotated[int, typer.Option(min=0, help="The first run's number, to repeat one alone.")] = 0,
     as_json: JsonFlag = False,

@@ -21,6 +21,7 @@ from navmcp_edge.interfaces.cli.replay import replay
 from navmcp_edge.interfaces.cli.report import missions, report
 from navmcp_edge.interfaces.cli.resume import resume
 from navmcp_edge.interfaces.cli.service import arm, mcp, queue, serve, status, stop
+from navmcp_edge.interfaces.cli.sites import sites_app
 from navmcp_edge.interfaces.cli.terminal import errors
 from navmcp_edge.interfaces.doctor import doctor
 
@@ -30,6 +31,7 @@ app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 for command in (ask, resume, missions, report, replay, mcp, serve, status, stop, arm, queue, doctor, calibrate):
     app.command(cls=MayRecord if command in (ask, serve) else None)(command)
 app.command()(habitat_shim)
+app.add_typer(sites_app, name="sites")
 app.add_typer(export_app, name="export")
 app.add_typer(bench_app, name="bench")
 

@@ -36,6 +36,7 @@ _OPTIONS: dict[str, Any] = {
     "judge.model": _option(str, "--judge-model", "NAME", "Its model.", "Judge"),
     "recording.path": _option(str, "--record", "[PATH]", "Record the run, to this .mcap file or folder.", "Files"),
     "service.listen": _option(str, "--listen", "HOST:PORT", "127.0.0.1:8470 if not set.", "Service"),
+    "site.name": _option(str, "--site", "NAME", "Keep this building's map, and use it again.", "Mission"),
     "sim.scene": _option(Path, "--scene", "FILE.glb", "Simulate this glTF scene.", "Simulator"),
     "sim.start": _option(str, "--start", "X,Y,YAW", "In metres and radians, z up.", "Simulator"),
     "sim.floor_z": _option(float, "--floor-z", "METRES", "The height of the start's floor.", "Simulator"),

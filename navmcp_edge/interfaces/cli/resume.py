@@ -14,7 +14,7 @@ from navmcp_edge.interfaces.cli.options import JsonFlag, with_settings
 from navmcp_edge.interfaces.cli.terminal import errors
 
 
-@with_settings("planner", "storage")
+@with_settings("planner", "site", "storage")
 def resume(settings: Settings, as_json: JsonFlag = False) -> None:
     """Finish the interrupted mission from the evidence that it had committed."""
     from navmcp_edge.ledger.database import FILE_NAME

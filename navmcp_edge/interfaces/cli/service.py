@@ -20,10 +20,10 @@ Server = Annotated[
     str | None, typer.Option(metavar="URL", help="Where the service is.", show_default="that of service.listen")
 ]
 
-_LACKS = {"calibrated": "not calibrated (run `navmcp calibrate`)", "watchdog": "no watchdog"}
+_LACKS = {"calibrated": "not calibrated (run `navmcp calibrate`)", "watchdog": "no watchdog", "lidar": "no lidar"}
 
 
-@with_settings("mission", "planner", "sim", "storage")
+@with_settings("mission", "planner", "site", "sim", "storage")
 def mcp(settings: Settings) -> None:
     """Offer the robot's tools to an MCP client, over standard input and output."""
     from navmcp_edge.interfaces.mcp.stdio import serve_stdio
@@ -31,7 +31,7 @@ def mcp(settings: Settings) -> None:
     serve_stdio(settings)
 
 
-@with_settings("mission", "planner", "recording", "service", "sim", "storage")
+@with_settings("mission", "planner", "recording", "service", "site", "sim", "storage")
 def serve(settings: Settings) -> None:
     """Run the service, which takes questions from its console, HTTP, MCP and the queue. It comes up disarmed."""
     from navmcp_edge.interfaces.service import process
@@ -131,5 +131,7 @@ def _show_status(now: Json, *, as_json: bool) -> None:
         else "none",
         "Queue": f"{waiting} waiting" + (" for `navmcp arm`" if waiting and not now["queue"]["running"] else ""),
     }
+    if site := now.get("site"):
+        lines["Site"] = site["name"] + ("" if site["placed"] else " (not recognised yet)")
     for name, value in lines.items():
         output.print(printable(f"{name + ':':9}{value}"))

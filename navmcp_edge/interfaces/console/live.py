@@ -65,18 +65,25 @@ class Live:
 
     async def map(self) -> bytes | None:
         runtime = self._manager.runtime
-        situation, epoch = runtime.drive.situation(), runtime.drive.epoch
-        semantic_map = runtime.semantic_map if runtime.semantic_map and runtime.semantic_map.epoch == epoch else None
+        situation, epoch = runtime.drive.situation(), runtime.map_epoch
+        semantic_map = runtime.semantic_map if runtime.active_map else None
         robot = runtime.mission.robot if runtime.mission and runtime.mission.evidence.epoch == epoch else None
         pose, path = situation.pose if situation else Pose(), list(robot.tracer.path) if robot else []
         return await self.maps.get(partial(_drawn, epoch, semantic_map, pose, path, runtime.drive.fences()))
+
+    async def site_map(self) -> bytes | None:
+        """The site as it was saved, on which an operator shows the robot where it is."""
+        keeper = self._manager.built.parts.site
+        if keeper is None or keeper.saved is None:
+            return None
+        return await asyncio.to_thread(_as_svg, "saved", keeper.saved.contents.sketch)
 
     def state(self) -> Json:
         manager, parts = self._manager, self._manager.built.parts
         drive, marks, now = manager.runtime.drive, manager.marks, manager.built.loop.time()
         situation, body = drive.situation(), parts.settings.robot
         return {
-            "epoch": drive.epoch,
+            "epoch": manager.runtime.map_epoch,
             "pose": situation and (situation.pose.x, situation.pose.y, situation.pose.yaw),
             "speed_mps": situation and situation.velocity.speed,
             "held": situation.held if situation and drive.armed else None,
@@ -89,8 +96,8 @@ class Live:
             "progress": self._progress(),
             "lines": [
                 {"id": key, "length_m": math.dist(line.start, line.end), "at": line.start}
-                | {"margin_m": line.fence(drive.walked_m).margin_m}
-                for key, line in marks.lines.items()
+                | {"margin_m": fence.margin_m}
+                for (key, line), fence in zip(marks.lines.items(), drive.fences(), strict=False)
             ],
             "places": [{"id": key, "name": place.name, "at": place.point} for key, place in marks.places.items()],
             "lost": marks.lost.model_dump(),
@@ -139,7 +146,10 @@ def _outcome(result: Json) -> Json:
 def _drawn(
     epoch: str | None, semantic_map: SemanticMap | None, pose: Pose, path: list[Point], fences: Sequence[Fence]
 ) -> bytes:
-    known = sketch(semantic_map, pose, path) if semantic_map else sketch_of_marks(pose, fences)
+    return _as_svg(epoch, sketch(semantic_map, pose, path) if semantic_map else sketch_of_marks(pose, fences))
+
+
+def _as_svg(epoch: str | None, known: Json) -> bytes:
     drawing = draw(known, pixel_m=_PIXEL_M)
     svg = render("live_map.html", map=drawing).decode()
     return json.dumps({"epoch": epoch, "bounds": drawing.bounds, "pixel_m": _PIXEL_M, "svg": svg}).encode()

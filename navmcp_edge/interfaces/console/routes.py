@@ -58,6 +58,8 @@ class Console:
             Route(PAGE_PATH, self._page),
             Route("/console/state", self._state),
             Route("/console/map", self._map),
+            Route("/console/site", self._site_map),
+            Route("/console/site", self._locate, methods=["POST"]),
             Route("/console/camera.jpg", self._camera),
             Route("/console/missions", self._missions),
             Route("/console/missions/{mission}", self._story),
@@ -77,6 +79,18 @@ class Console:
 
     async def _map(self, request: Request) -> Response:
         return Response(await self._live.map(), media_type="application/json")
+
+    async def _site_map(self, request: Request) -> Response:
+        if (drawn := await self._live.site_map()) is None:
+            raise HTTPException(404, "No site has been saved.")
+        return Response(drawn, media_type="application/json")
+
+    async def _locate(self, request: Request) -> Response:
+        point = _Pointed.model_validate_json(await request.body()).at
+        if (visit := (await self._manager.runtime.open_map()).visit) is None:
+            raise HTTPException(404, "The service was started with no site.")
+        await visit.locate(point)
+        return self._changed()
 
     async def _camera(self, request: Request) -> Response:
         if (jpeg := await self._live.frame()) is None:

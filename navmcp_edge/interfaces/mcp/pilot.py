@@ -245,7 +245,7 @@ class Pilot:
 
 async def _result(job: Job, request: Request) -> Json:
     await asyncio.wait([job.result])
-    result = request.publish(job.result.result())
+    result = request.publish({key: value for key, value in job.result.result().items() if key != "trajectory"})
     # The trace is ground truth, which no planner may have; and it is long.
     return result | ({"sim": {"collisions": result["sim"]["collisions"]}} if "sim" in result else {})
 

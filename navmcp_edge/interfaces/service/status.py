@@ -13,8 +13,10 @@ from navmcp_edge.core.records import Json
 from navmcp_edge.core.result import EXIT_CODES
 from navmcp_edge.runtime.mission_manager import MissionManager, in_words
 from navmcp_edge.runtime.queue_runner import QueueRunner
+from navmcp_edge.runtime.runtime import Runtime
 
 _TICK_AGE_S = 1.0
+_SWEEP_AGE_S = 3.0
 
 
 def status(manager: MissionManager, queue_runner: QueueRunner) -> Json:
@@ -31,11 +33,22 @@ def status(manager: MissionManager, queue_runner: QueueRunner) -> Json:
         "robot": parts.robot.name,
         "calibrated": parts.robot.profile.calibrated,
         "watchdog": bool(state and state.watched),
+        "lidar": any(t > manager.built.loop.time() - _SWEEP_AGE_S for t in manager.runtime.drive.sweeps_t),
+        "site": _site(manager.runtime),
         "engine": parts.detector.engine,
         "engine_notes": list(manager.built.engine_notes),
         "mission": job and {"mission": job.id, "question": job.question.text, "source": job.source, **job.vitals()},
         "queue": {"waiting": queue_runner.waiting, "running": manager.may_run_queue},
     }
+
+
+def _site(runtime: Runtime) -> Json | None:
+    """`placed` is also true of a site that this run began."""
+    if (keeper := runtime.parts.site) is None:
+        return None
+    visit = runtime.active_map and runtime.active_map.visit
+    placed = keeper.saved is None or keeper.saved.contents.epoch == runtime.map_epoch
+    return {"name": keeper.name, "localized": bool(visit and visit.localized), "placed": placed}
 
 
 def faults(manager: MissionManager) -> list[str]:

@@ -23,7 +23,10 @@ function standing(state) {
   return ["armed", "answered"];
 }
 
-function showWarnings({ armed, locked, disarmed, queue, lost }) {
+function showWarnings({ armed, locked, disarmed, queue, lost, site }) {
+  $("#unplaced").hidden = !site || site.placed;
+  if (site?.placed && chart.tool === "here") chooseTool(null);
+  say("#unplaced span", `The robot has not recognised the site "${site?.name}" yet. It looks round for it as each mission begins.`);
   $("#disarmed").hidden = armed;
   const queued = queue.waiting ? ` Arming starts the ${queue.waiting} queued.` : "";
   const why = locked ? `Stopped and locked: ${inWords(disarmed)}.` : "Disarmed. Asking a question arms it too.";
@@ -42,6 +45,8 @@ function showVitals(state) {
     Speed: `${(state.speed_mps ?? 0).toFixed(2)} m/s`,
     Control: rhythm(state.control),
     Depth: rhythm(state.depth),
+    Lidar: state.lidar ? "in use" : "no sweeps",
+    Site: state.site?.name,
     Detector: state.engine,
     Summarizer: state.summarizer,
     Planner: `${state.planner}, with the ${state.executor} executor`,

@@ -1,6 +1,6 @@
-// The live map: moving about it, and marking it. In the SVG, y is the odometry frame's y negated.
+// The live map: moving about it, and marking it. In the SVG, y is the map frame's y negated.
 const LEAST_SPAN_M = 8, ZOOM_M = [2, 250], TAP_PX = 8;
-const HINTS = { walk: "Tap where to go.", name: "Tap the place.", line: "Tap one end of the line." };
+const HINTS = { walk: "Tap where to go.", name: "Tap the place.", line: "Tap one end of the line.", here: "This is the saved map. Tap where the robot is." };
 const chart = { epoch: null, bounds: [-1, -1, 2, 2], pixelM: 0.02, view: null, tool: null, point: null };
 const fingers = new Map();
 
@@ -26,9 +26,13 @@ function layOutMap() {
 }
 
 async function refreshMap() {
-  const drawn = await (await request("GET", "/console/map")).json();
+  const saved = chart.tool === "here";
+  const drawn = await (await request("GET", saved ? "/console/site" : "/console/map")).json();
+  if (saved !== (chart.tool === "here")) return;
+  $("#map").classList.toggle("saved", saved);
   if (drawn.epoch !== chart.epoch) {
-    chooseTool(null);
+    if (saved) choosePoint(null);
+    else chooseTool(null);
     chart.view = null;
   }
   Object.assign(chart, { epoch: drawn.epoch, bounds: drawn.bounds, pixelM: drawn.pixel_m });
@@ -81,6 +85,7 @@ function chooseTool(tool) {
     button.setAttribute("aria-pressed", button.dataset.tool === tool);
   }
   $("#map").classList.toggle("marking", tool !== null);
+  if (tool === "here") $("#charting").scrollIntoView({ block: "end" });
   choosePoint(null);
   layOutMap();
 }
@@ -92,8 +97,8 @@ function choosePoint(point) {
   $("#marking").hidden = !tool;
   $("#confirm").hidden = !point || tool === "line";
   $("#place-name").hidden = $("#place-name").disabled = !(point && tool === "name");
-  say("#hint", point ? { walk: "Send the robot here?", name: "", line: "Tap the other end." }[tool] : HINTS[tool] ?? "");
-  say("#confirm", tool === "walk" ? "Walk" : "Save");
+  say("#hint", point ? { walk: "Send the robot here?", here: "Is the robot here?", name: "", line: "Tap the other end." }[tool] : HINTS[tool] ?? "");
+  say("#confirm", { walk: "Walk", here: "Yes" }[tool] ?? "Save");
 }
 
 function pointOf(event) {
@@ -161,7 +166,8 @@ for (const button of document.querySelectorAll("[data-tool]")) {
 $("#marking").onsubmit = async (event) => {
   event.preventDefault();
   const pointed = { epoch: chart.epoch, at: chart.point };
-  const [path, body] = chart.tool === "walk" ? ["walk", pointed] : ["places", { ...pointed, name: $("#place-name").value }];
+  const named = { ...pointed, name: $("#place-name").value };
+  const [path, body] = { walk: ["walk", pointed], here: ["site", pointed], name: ["places", named] }[chart.tool];
   $("#confirm").disabled = true;
   if (await command("POST", `/console/${path}`, body)) {
     $("#place-name").value = "";

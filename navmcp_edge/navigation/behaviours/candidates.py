@@ -105,7 +105,7 @@ def _views(context: BehaviourContext, room: int, *, thorough: bool) -> Iterator[
     plan, tried = context.snapshot.plan, context.tried
     views = [
         next_view(plan, room, tried.views, thorough=thorough),
-        next_view_up(plan, room, tried.views_up) if thorough else None,
+        next_view_up(plan, room, tried.views_up) if thorough and context.now.can_tilt else None,
     ]
     yield from filter(None, views)
     for shape in context.snapshot.shapes if thorough else ():

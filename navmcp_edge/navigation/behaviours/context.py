@@ -10,6 +10,7 @@ from typing import Literal, TypeVar
 
 from navmcp_edge.core.geometry import Point, Pose
 from navmcp_edge.core.intent import Intent, Look
+from navmcp_edge.core.map_shift import MapShift
 from navmcp_edge.core.motion import Situation, Waypoints
 from navmcp_edge.core.profile import RobotProfile
 from navmcp_edge.core.records import Instance
@@ -57,6 +58,19 @@ class Attempts:
     aims: list[tuple[Point, Pose]] = field(default_factory=list)
     sides: dict[int, list[Pose]] = field(default_factory=dict)
 
+    def move(self, shift: MapShift) -> None:
+        self.start = shift.pose(self.start)
+        for poses in (
+            self.views,
+            self.views_up,
+            self.missed,
+            self.sweeps,
+            *self.close_views.values(),
+            *self.sides.values(),
+        ):
+            poses[:] = map(shift.pose, poses)
+        self.aims = [(shift.point(point), shift.pose(pose)) for point, pose in self.aims]
+
     def try_again(self) -> bool:
         """Offer the missed views afresh, as the way to them may be open from here. False if there are none."""
         if not self.missed or not self.second_chances:
@@ -82,17 +96,22 @@ class BehaviourContext:
         self._semantic_map, self._mover = semantic_map, mover
         self.refresh()
 
-    def refresh(self) -> MapSnapshot:
-        self.snapshot = self._semantic_map.snapshot(self.now.pose, self.intent.avoid_rooms)
+    @property
+    def snapshot(self) -> MapSnapshot:
+        """The latest, made anew if that was of only the robot's surroundings."""
+        return self.refresh() if self._snapshot.plan.beyond else self._snapshot
+
+    def refresh(self, *, walking: bool = False) -> MapSnapshot:
+        self._snapshot = self._semantic_map.snapshot(self.now.pose, self.intent.avoid_rooms, walking=walking)
         self._snapshot_t = self.now.t
-        return self.snapshot
+        return self._snapshot
 
     def walk(self, goal: Pose, unless: Unless | None = None, *, face: bool = True) -> Behaviour[Ending]:
         move = self._mover.walk_to(
             self.now,
             goal.xy,
             face=goal.yaw if face else None,
-            keep_out=lambda grid: keep_out(self.snapshot, self.intent.avoid_rooms, grid),
+            keep_out=lambda grid: keep_out(self._snapshot, self.intent.avoid_rooms, grid),
         )
         return (yield from self._watch(move, unless))
 
@@ -153,7 +172,7 @@ class BehaviourContext:
                 self.now = yield step
                 watching = unless or self.intent.avoid_rooms
                 if watching and self.now.t - self._snapshot_t >= _SNAPSHOT_EVERY_S:
-                    snapshot = self.refresh()
+                    snapshot = self.refresh(walking=True)
                     if unless and unless(snapshot):
                         return "called_off"
                 step = move.send(self.now)

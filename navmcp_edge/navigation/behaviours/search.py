@@ -109,7 +109,7 @@ def explore(
             stuck = stuck + 1 if result == "stuck" else 0
         if result == "arrived":
             yield from context.look()
-            if candidate.tilt_rad or worth_tilting(context.snapshot.plan, context.now.pose):
+            if context.now.can_tilt and (candidate.tilt_rad or worth_tilting(context.snapshot.plan, context.now.pose)):
                 yield from context.look(context.profile.max_tilt_rad)
     return Done("stuck", f"blocked on the way to {MAX_STUCK} places in a row")
 

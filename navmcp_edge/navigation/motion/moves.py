@@ -49,12 +49,15 @@ _SIDESTEP_M = 0.8
 """To a view this near, stepping sideways or back is quicker than two turns. It is blind, so not done among people."""
 _SHUN_AHEAD_POINTS, _SHUN_M = 7, 0.3
 _POINTS_SENT = 20
+_NEAR_POINTS, _REJOIN_M = 50, 0.3
 
 
 class Mover:
     """One for a mission, since it remembers where it got stuck. A move may be abandoned at any step."""
 
-    def __init__(self, profile: RobotProfile, snapshot: Callable[[], Grid]) -> None:
+    def __init__(self, profile: RobotProfile, snapshot: Callable[[Point | None], Grid]) -> None:
+        """`snapshot` gives the map, or its part near a point."""
+        self._large = False
         self._profile, self._snapshot = profile, snapshot
         self._shunned: deque[tuple[float, Floats]] = deque(maxlen=16)
         self.held_by: str | None = None
@@ -110,10 +113,10 @@ class Mover:
     def _walk(self, situation: Situation, goal: Point, within_m: float, keep_out: KeepOut | None) -> Move[Outcome]:
         progress = _Progress(situation.t)
         spot, tries, spots, waits = situation.pose, 0, 0, 0
-        stalled = Stall(situation, _PATIENCE_S)
+        stalled, path = Stall(situation, _PATIENCE_S), None
         while not situation.pose.distance_to(goal) <= within_m:
             situation = yield from leave_margins(situation, self._profile)
-            path = self._plan(situation, goal, within_m - THERE_M, keep_out)
+            path = self._replan(situation, path, goal, within_m - THERE_M, keep_out)
             if path is None and self._shunned and not spots:  # A spot that beat another walk may be the only way out.
                 self._shunned.clear()
                 continue
@@ -183,8 +186,23 @@ class Mover:
             return Waypoints(waypoints.t, (Pose(*pose.xy, heading),), shuffle=True)
         return replace(waypoints, gaze=heading)
 
-    def _plan(self, situation: Situation, goal: Point, within_m: float, keep_out: KeepOut | None) -> Floats | None:
-        grid = self._snapshot()
+    def _replan(
+        self, situation: Situation, last: Floats | None, goal: Point, within_m: float, keep_out: KeepOut | None
+    ) -> Floats | None:
+        """On a large map only the near part of the last path is planned again, unless that needs a long way round."""
+        if last is not None and self._large:
+            near, grid = last[:_NEAR_POINTS], self._snapshot(situation.pose.xy)
+            aim, off_m = (goal, within_m) if len(near) == len(last) else ((near[-1, 0], near[-1, 1]), _REJOIN_M)
+            path = self._plan(situation, grid, aim, off_m, keep_out)
+            if path is not None and _length_m(path) < _length_m(near) + _DETOUR_M:
+                return np.concatenate([path, last[_NEAR_POINTS:]])
+        grid = self._snapshot(None)
+        self._large = grid.large
+        return self._plan(situation, grid, goal, within_m, keep_out)
+
+    def _plan(
+        self, situation: Situation, grid: Grid, goal: Point, within_m: float, keep_out: KeepOut | None
+    ) -> Floats | None:
         barred = keep_out(grid) if keep_out else None
         rows, columns = np.ogrid[: grid.free.shape[0], : grid.free.shape[1]]
         for t, point in self._shunned:
@@ -214,11 +232,15 @@ class _Progress:
         self._least_m, self._since_t, self._detours = math.inf, t, 0
 
     def is_lost(self, t: float, path: Floats) -> bool:
-        left_m = float(np.linalg.norm(np.diff(path, axis=0), axis=1).sum())
+        left_m = _length_m(path)
         detour = left_m > self._least_m + _DETOUR_M and self._detours < DETOURS_A_WALK
         if detour or left_m < self._least_m - _NEARER_M:
             self._least_m, self._since_t, self._detours = left_m, t, self._detours + detour
         return t - self._since_t > NO_PROGRESS_S
+
+
+def _length_m(path: Floats) -> float:
+    return float(np.linalg.norm(np.diff(path, axis=0), axis=1).sum())
 
 
 def _ahead(path: Floats, pose: Pose) -> Floats:

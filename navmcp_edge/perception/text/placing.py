@@ -63,8 +63,8 @@ def _place(line: TextLine, cloud: Cloud) -> TextDetection | None:
     if (depth_m := _depth_m(box, cloud)) is None or depth_m > MAX_RANGE_M:
         return None
     corners = np.array([depth_m * cloud.ray(*corner) for corner in line.corners.tolist()])
-    centre = (cloud.to_odometry @ (*corners.mean(axis=0), 1.0))[:3]
-    to_eye = cloud.to_odometry[:2, 3] - centre[:2]
+    centre = (cloud.to_map @ (*corners.mean(axis=0), 1.0))[:3]
+    to_eye = cloud.to_map[:2, 3] - centre[:2]
     to_eye /= np.linalg.norm(to_eye)
     normal = _normal(cloud.points, centre, to_eye)
     slant = 1 / max(float(normal @ to_eye), 1 / _MOST_SLANT)

@@ -1,4 +1,4 @@
-"""The text known in one odometry epoch, and the rooms that it names."""
+"""The text known on one map, and the rooms that it names."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from navmcp_edge.core.geometry import Point, Pose
+from navmcp_edge.core.map_shift import MapShift
 from navmcp_edge.core.records import THIS_ROOM, UNNAMED, Place
 from navmcp_edge.core.text_detection import TextDetection
 from navmcp_edge.mapping.floorplan import Doorway, Floorplan
@@ -57,10 +58,22 @@ class SignMap:
 
     def age(self) -> None:
         """A new mission begins. A code may have changed since, so what was read becomes only a place to look."""
-        lines = [line.best for sign in self.signs for line in sign.lines if line.best.legible]
-        self._read = [replace(seen, keyframe="") for seen in lines[-_MAX_REMEMBERED:]]
-        self.exposures, self._sought = (), ()
+        self._read, self.exposures, self._sought = self.memories(), (), ()
         self.signs = gather(self._read)
+
+    def memories(self) -> list[TextDetection]:
+        lines = [line.best for sign in self.signs for line in sign.lines if line.best.legible]
+        return [replace(seen, keyframe="") for seen in lines[-_MAX_REMEMBERED:]]
+
+    def recall(self, text_detections: Iterable[TextDetection]) -> None:
+        """Take in what was read before this process."""
+        self._read = [*text_detections, *self._read]
+        self.signs = gather(self._read)
+
+    def move(self, shift: MapShift) -> None:
+        self._read = [seen.moved(shift.at(seen.walked_m), shift.epoch) for seen in self._read]
+        self.exposures = tuple(replace(each, pose=shift.pose(each.pose)) for each in self.exposures)
+        self.signs, self.start = gather(self._read), self.start and shift.pose(self.start)
 
     def room_names(self, plan: Floorplan) -> dict[int, tuple[str, ...]]:
         """For each room that has any, the names that the signs by its doors give it."""
@@ -84,7 +97,7 @@ class SignMap:
             behind = room_behind(plan, sign)
             inside = names(plan.room_at(in_front_of(sign.chief)))
             door_of = names(behind) or (UNNAMED,) * (door_beside(plan, sign) is not None)
-            walk_m = _walk_m(plan, ways, sign.chief) if ways else None
+            walk_m = _walk_m(ways, sign.chief) if ways else None
             lines = (
                 Line(tuple(replace(s, places=inside, door_of=door_of, from_start_m=walk_m) for s in readings), agreed)
                 for readings, agreed in ((line.readings, line.agreed) for line in sign.lines)
@@ -93,12 +106,12 @@ class SignMap:
         return tuple(signs)
 
 
-def _walk_m(plan: Floorplan, ways: Roadmap, seen: TextDetection) -> float | None:
+def _walk_m(ways: Roadmap, seen: TextDetection) -> float | None:
     """To the nearest floor straight out from it. Floor behind its wall may be nearer, and a long walk away."""
     face = Pose(*seen.position[:2], seen.facing_rad)
     for out_m in (0.5, 0.8, 1.1, 1.5, 2.0):
         spots = np.array([face.compose(Pose(out_m, aside_m)).xy for aside_m in (-0.4, -0.2, 0, 0.2, 0.4)])
-        if math.isfinite(walk_m := float(ways.walk_m[plan.grid.cells(spots)].min())):
+        if math.isfinite(walk_m := float(ways.walk_to_m(spots).min())):
             return round(walk_m + out_m - _STEP_OUT_M, 1)
     return None
 

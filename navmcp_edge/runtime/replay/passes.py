@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 
 import numpy as np
 
@@ -102,11 +103,13 @@ async def browse(player: Player, tape: Tape, only: recorded_events.Began | None)
                 upright = _NOT_UPRIGHT.isdisjoint(state.events)
                 await enter(state.epoch, state.pose)
             case recorded_events.Sensed(frame) if upright and not in_mission and not _repeats(frame, last):
-                player.integrate(last := frame)
+                player.integrate(last := frame, player.replay_robot.walked_m)
             case recorded_events.Shown(view, still, done) if upright and player.semantic_map:
+                if isinstance(done, recorded_events.Filmed):  # Only a mission places its views on the map.
+                    view = view.moved(player.drive.frame)
                 telling = not in_mission and (still or player.robot.observer.is_new(view.pose))
                 if telling or not isinstance(done, recorded_events.Filmed):
-                    await _examine(player, event)
+                    await _examine(player, replace(event, view=view))
 
 
 async def _examine(player: Player, shown: recorded_events.Shown) -> None:

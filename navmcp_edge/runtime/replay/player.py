@@ -20,7 +20,7 @@ from navmcp_edge.core.text_query import NEAREST_SETTLED
 from navmcp_edge.mapping.range_scan import scan_depth
 from navmcp_edge.perception.semantic_map import MapSnapshot, SemanticMap
 from navmcp_edge.perception.sightings import overlap
-from navmcp_edge.runtime.observer import KEPT_VIEWS, KeptView
+from navmcp_edge.runtime.observer import KEPT_VIEWS, KeptView, move_views
 from navmcp_edge.runtime.parts import Parts
 from navmcp_edge.runtime.replay.robot import ReplayDrive, ReplayMissionRobot, ReplayRobot
 
@@ -49,6 +49,7 @@ class Player:
         self._frames: deque[DepthFrame] = deque(maxlen=_RECENT)
         self._snapshots: deque[MapSnapshot] = deque(maxlen=_RECENT)
         self._still: View | None = None
+        self._following: ReplayMissionRobot | None = None
 
     def open(self, brief: Brief, ledger: Ledger) -> None:
         """Begin a mission, whose evidence goes into `ledger`."""
@@ -60,12 +61,16 @@ class Player:
         """Have the open mission gather evidence in this odometry frame, on its map so far if there is one."""
         semantic_map = self.map_of(epoch)
         semantic_map.begin_mission()
-        self.replay_robot.epoch, self.replay_robot.pose, self.evidence.epoch = epoch, start, epoch
-        self.robot = ReplayMissionRobot(self._parts, self.drive, semantic_map, self._kept, self.evidence, self.report)
+        self.replay_robot.epoch, self.evidence.epoch = epoch, epoch
+        self.replay_robot.pose = self.drive.frame.relative(start)
+        self.robot = self._following = ReplayMissionRobot(
+            self._parts, self.drive, semantic_map, self._kept, self.evidence, self.report
+        )
 
     def map_of(self, epoch: str) -> SemanticMap:
         if self.semantic_map is None or self.semantic_map.epoch != epoch:
             self._kept.clear()
+            self.drive.frame, self._following = Pose(), None
             self.semantic_map = SemanticMap(self._parts.robot.profile, epoch, self._parts.ledger.last_instance() + 1)
         return self.semantic_map
 
@@ -79,17 +84,25 @@ class Player:
                     self.replay_robot.pose = state.pose
             case recorded_events.Sensed(frame):
                 self._frames.append(frame)
-            case recorded_events.Mapped(frame_t, traces):
+            case recorded_events.Mapped(frame_t, traces, walked_m, origin) if self.semantic_map:
+                self.drive.frame = self.semantic_map.frame = origin
                 for frame in (frame for frame in self._frames if frame.t == frame_t):
-                    self.integrate(frame, traces)
+                    self.integrate(frame, walked_m, traces)
+            case recorded_events.Shifted(shift, origin) if self.semantic_map:
+                shift, self.drive.frame = replace(shift, epoch=self.semantic_map.epoch), origin
+                self.semantic_map.redraw(shift, origin)()
+                move_views(self._kept, shift)
+                if self._following:
+                    await self._following.move(shift)
 
-    def integrate(self, frame: DepthFrame, traces: tuple[tuple[float, float], ...] = ()) -> None:
+    def integrate(self, frame: DepthFrame, walked_m: float, traces: tuple[tuple[float, float], ...] = ()) -> None:
         if self.semantic_map:
-            self.semantic_map.occupancy.integrate(replace(scan_depth(frame, self._parts.robot.profile), traces=traces))
+            scan = scan_depth(frame, self._parts.robot.profile)
+            self.semantic_map.integrate(replace(scan, traces=traces, walked_m=walked_m))
 
     def snapshot(self, event: recorded_events.Charted) -> None:
         if self.semantic_map:
-            self._snapshots.append(self.semantic_map.snapshot(event.pose, event.avoid_rooms))
+            self._snapshots.append(self.semantic_map.snapshot(event.pose, event.avoid_rooms, walking=event.walking))
 
     async def repeat(self, event: recorded_events.RecordedEvent) -> None:
         """Do a step of perception again. One about a keyframe or an object that this replay lacks is passed over."""

@@ -152,3 +152,11 @@ def test_any_door_picks_out_the_lamp_by_the_front_door_but_does_not_prove_that_t
 def test_a_landmark_missing_from_a_known_room_is_named_as_the_cause():
     case = Case("Is there a stool by the table in the kitchen?", room="kitchen").put("stool").put("table", 9, room=0)
     assert "I saw a stool in the kitchen, but no table has been found there yet" in conclude(case.evidence).text
+
+
+def test_a_room_that_is_more_like_an_office_does_not_show_that_the_living_room_lacks_something():
+    case = Case("Is there a plant in the living room?", ("yes", "no"))
+    assert case.concludes() == "no"
+    case.evidence.places[0] = replace(case.evidence.places[0], names=("office", "living room"))
+    assert case.concludes() is None
+    assert case.room("kitchen").concludes() == "no"

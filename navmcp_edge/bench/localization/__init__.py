@@ -1,0 +1,1 @@
+"""Measures localization and sites in the simulator, with no models."""

@@ -1,0 +1,1 @@
+"""Localization: scans are matched against submaps, and loops are closed in a pose graph."""

@@ -1,0 +1,1 @@
+"""Sites: the maps of buildings, kept from one run to the next."""
