@@ -74,7 +74,8 @@ class Evidence:
         self.instances = {instance.id: instance for instance in recalled.instances}
         self.places, self.turns, self.open_goals = list(recalled.places), list(recalled.turns), recalled.open_goals
         self.unexplored = not self.places or any(place.open for place in self.places)
-        self._corrections = [turn.result for turn in self.turns if not turn.result.keys().isdisjoint(CORRECTIONS)]
+        for turn in self.turns:
+            self.take_correction(turn.result)
         self.notes = {note.text.casefold(): note for note in recalled.notes}
 
     @property
@@ -123,7 +124,8 @@ class Evidence:
         self.question = replace(self.question, query=query, unread=(), cannot=None)
 
     def take_correction(self, result: Json) -> None:
-        self._corrections += [result] * (not result.keys().isdisjoint(CORRECTIONS))
+        if not result.keys().isdisjoint(CORRECTIONS):
+            self._corrections.append(result)
 
     def corrections(self, key: str) -> list[Any]:
         return [result[key] for result in self._corrections if key in result]

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from navmcp_edge.core.errors import BadInput
-from navmcp_edge.core.geometry import Floats, Pose
+from navmcp_edge.core.geometry import Floats, Pose, path_length_m
 from navmcp_edge.core.records import Json
 from navmcp_edge.mapping.slam.mapper import Mapper
 from navmcp_edge.mapping.slam.nodes import Node, NodeBuilder, PlanarScan
@@ -80,7 +80,7 @@ def report(scans: Sequence[PlanarScan], reference: Floats | None) -> Json:
     result: Json = {
         "trajectory": rows,
         "scans": len(rows),
-        "path_m": round(float(np.linalg.norm(np.diff(path, axis=0), axis=1).sum()), 1),
+        "path_m": round(path_length_m(path), 1),
         "recorded_s": round(scans[-1].t - scans[0].t, 1),
     }
     if reference is not None:

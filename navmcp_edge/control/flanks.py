@@ -68,8 +68,7 @@ class Flanks:
 
     def _before_lidar(self, pose: Pose, points: Floats) -> Mask:
         lidar, (x, y) = self._profile.lidar, pose.to_local(points).T
-        by_legs = (np.abs(x) < lidar.legs_m[0]) & (np.abs(y) < lidar.legs_m[1])
-        return np.asarray(~by_legs & (np.abs(np.arctan2(y, x - lidar.forward_m)) < _SHADOW_RAD))
+        return np.asarray(~lidar.among_legs(x, y) & (np.abs(np.arctan2(y, x - lidar.forward_m)) < _SHADOW_RAD))
 
 
 def _near(points: Floats, others: Floats, within_m: float = _SAME_M) -> Mask:

@@ -19,6 +19,10 @@ APART_M, APART_RAD = 0.5, math.radians(20)
 """Two views confirm each other from this far apart, in position or in bearing."""
 
 
+def path_length_m(path: Floats) -> float:
+    return float(np.linalg.norm(np.diff(path, axis=0), axis=1).sum())
+
+
 def wrap(angle_rad: Angles) -> Angles:
     """The same angle in [-pi, pi)."""
     return (angle_rad + math.pi) % math.tau - math.pi

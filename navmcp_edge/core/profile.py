@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt
 
-from navmcp_edge.core.geometry import Floats, Twist
+from navmcp_edge.core.geometry import Floats, Mask, Twist
 
 _OPTICAL_TO_FORWARD = np.array([[0, 0, 1, 0], [-1, 0, 0, 0], [0, -1, 0, 0], [0, 0, 0, 1.0]])
 
@@ -46,6 +46,10 @@ class LidarProfile(Section):
     """Points further off are not used."""
     legs_m: tuple[PositiveFloat, PositiveFloat] = (0.45, 0.32)
     """Points within this of the body's centre, along it and across it, are taken for the robot itself."""
+
+    def among_legs(self, x: Floats, y: Floats) -> Mask:
+        """Of points in the body's frame."""
+        return np.asarray((np.abs(x) < self.legs_m[0]) & (np.abs(y) < self.legs_m[1]))
 
 
 class RobotProfile(Section):

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from navmcp_edge.core.events import Event
 from navmcp_edge.core.geometry import Floats, Pose, Twist
 
+SWEEP_PERIOD_S = 1 / 15
 WATCHDOG_S = 0.2
 
 Image = NDArray[np.uint8]

@@ -33,7 +33,7 @@ def say_if_builtin_home(settings: Settings) -> None:
         errors.print("No robot is configured and no scene was given, so this is the built-in simulated home.")
 
 
-def on_stop_signal(stop: Callable[[], None], signals: Iterable[int] = STOP_SIGNALS) -> None:
+def on_stop_signal(stop: Callable[[], object], signals: Iterable[int] = STOP_SIGNALS) -> None:
     """Have Ctrl-C, a closed terminal or a `kill` call `stop` on the running loop, rather than end the process."""
     for number in signals:
         asyncio.get_running_loop().add_signal_handler(number, stop)

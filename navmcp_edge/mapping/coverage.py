@@ -85,9 +85,7 @@ def high_points_in_view(view: View, range_m: float) -> Floats:
     measured_m = view.depth.range_m[pixels[:, 1], pixels[:, 0]]
     # No depth is a window, a screen or something far off, none of which hides the point.
     hidden = shown & (measured_m > 0) & (measured_m < depth_m - _OCCLUSION_M)
-    to_map = view.pose.matrix()
-    spots: Floats = points[~hidden, :2] @ to_map[:2, :2].T + to_map[:2, 3]
-    return spots
+    return view.pose.to_parent(points[~hidden, :2])
 
 
 def _pixels(points: Floats, lens: Intrinsics, to_body: Floats) -> tuple[Ints, Floats, Mask]:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from typing import TypeVar
 
 import numpy as np
 
@@ -21,6 +22,8 @@ from navmcp_edge.mapping.wall_gaps import WallGap
 from navmcp_edge.mapping.zones import split_zones
 
 __all__ = ["Doorway", "Floorplan", "Frontier", "Room", "RoomSegmenter"]
+
+T = TypeVar("T")
 
 _REMEMBERED_POSES = 2000
 _INNER_M = NEARBY_M - 3.0
@@ -123,18 +126,12 @@ class Floorplan:
             self._take_in(beyond)
 
     def _take_in(self, older: Floorplan) -> None:
-        self.doorways = (
-            *(d for d in self.doorways if self._holds(d.centre)),
-            *(d for d in older.doorways if not self._holds(d.centre)),
-        )
-        self.frontiers = (
-            *(f for f in self.frontiers if self._holds(f.point)),
-            *(f for f in older.frontiers if not self._holds(f.point)),
-        )
-        self.shapes = (
-            *(s for s in self.shapes if self._holds(s.point)),
-            *(s for s in older.shapes if not self._holds(s.point)),
-        )
+        def merged(near: Iterable[T], far: Iterable[T], at: Callable[[T], Point]) -> tuple[T, ...]:
+            return *(one for one in near if self._holds(at(one))), *(one for one in far if not self._holds(at(one)))
+
+        self.doorways = merged(self.doorways, older.doorways, lambda door: door.centre)
+        self.frontiers = merged(self.frontiers, older.frontiers, lambda edge: edge.point)
+        self.shapes = merged(self.shapes, older.shapes, lambda shape: shape.point)
         self.fenced_off = older.fenced_off
         # A room that the window cuts seems smaller than it is, so it keeps its older figures.
         points = self.layout.points(self.labels > 0)

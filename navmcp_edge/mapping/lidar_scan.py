@@ -15,7 +15,7 @@ _TOP_M = 0.6
 
 def scan_lidar(sweep: Sweep, profile: RobotProfile) -> LidarScan:
     x, y, z = sweep.points.T
-    range_m, (along_m, across_m) = np.hypot(x - profile.lidar.forward_m, y), profile.lidar.legs_m
+    range_m = np.hypot(x - profile.lidar.forward_m, y)
     standing = (z > _FLOOR_M + _FLOOR_SHARE * range_m) & (z < _TOP_M) & (range_m < profile.lidar.range_m)
-    legs = (np.abs(x) < along_m) & (np.abs(y) < across_m)
+    legs = profile.lidar.among_legs(x, y)
     return LidarScan(sweep.t, sweep.pose, sweep.pose.to_parent(sweep.points[standing & ~legs]))

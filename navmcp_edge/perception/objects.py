@@ -24,6 +24,7 @@ _CLEAR_RANGE_M = 3.5
 """From further off, neither a miss nor a poor crop says much against an object."""
 _LEAST_HIT_SHARE = 0.25
 _SHORT_BY = 1.3
+"""The least ratio of ranges, and of widths, at which one sighting may be another placed too near."""
 _MAX_SIGHTINGS = 24
 _MAX_TRACKS = 1000
 

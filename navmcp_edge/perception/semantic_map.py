@@ -226,9 +226,10 @@ class SemanticMap:
                 instances.append(replace(instance, room=room.id, places=given + own + here))
         instances.sort(key=lambda instance: instance.id)
         exposures, start = self.signs.exposures, self.signs.start
-        ways = Roadmap(plan.grid, self._profile, start) if exposures and start else None
         if plan.beyond and self.latest:
             ways = self.latest.ways
+        else:
+            ways = Roadmap(plan.grid, self._profile, start) if exposures and start else None
         signs = self.signs.located(plan, places, ways)
         return MapSnapshot(pose, plan, tuple(instances), places, votes, self.named, signs, exposures, ways, shapes)
 

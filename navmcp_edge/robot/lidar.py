@@ -10,11 +10,10 @@ import numpy as np
 
 from navmcp_edge.core.geometry import Floats
 from navmcp_edge.core.profile import RobotProfile
-from navmcp_edge.core.sensing import RobotState, Sweep
+from navmcp_edge.core.sensing import SWEEP_PERIOD_S, RobotState, Sweep
 
 TOPIC = "rt/utlidar/cloud"
 """In the lidar's own frame. `cloud_base` covers only the front half, and `cloud_deskewed` is missing on some models."""
-SWEEP_S = 1 / 15
 RECENT_S = 0.3
 _FLOAT32 = 7
 _MOST_POINTS = 6000
@@ -37,7 +36,7 @@ def read_cloud(sample: Any) -> Floats | None:
     cloud = cloud[np.isfinite(cloud).all(axis=1) & cloud[:, :3].any(axis=1)].astype(float)
     if not len(cloud):
         return None
-    cloud[:, 3] = np.minimum(cloud[:, 3].max() - cloud[:, 3], 2 * SWEEP_S)
+    cloud[:, 3] = np.minimum(cloud[:, 3].max() - cloud[:, 3], 2 * SWEEP_PERIOD_S)
     return cloud
 
 

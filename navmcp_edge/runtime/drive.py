@@ -20,12 +20,11 @@ from navmcp_edge.core.motion import Situation, Waypoints
 from navmcp_edge.core.ports import Lanes, Robot
 from navmcp_edge.core.recorded_events import EventSink, ignore
 from navmcp_edge.core.scan import LidarScan, Scan
-from navmcp_edge.core.sensing import DepthFrame, Sweep
+from navmcp_edge.core.sensing import SWEEP_PERIOD_S, DepthFrame, Sweep
 from navmcp_edge.mapping.lidar_scan import scan_lidar
 from navmcp_edge.mapping.range_scan import scan_depth
 
 DEPTH_PERIOD_S = 0.1
-SWEEP_PERIOD_S = 1 / 15
 TIMING_S = 5.0
 """How far back the times of ticks and scans are kept."""
 LAST_STOP_S = 0.5

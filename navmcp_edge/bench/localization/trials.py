@@ -17,7 +17,7 @@ from navmcp_edge.bench.localization.outing import SITE, Outing, go_out
 from navmcp_edge.bench.slam import rms_error_m
 from navmcp_edge.core.clearance import outline
 from navmcp_edge.core.errors import BadInput
-from navmcp_edge.core.geometry import Pose, wrap
+from navmcp_edge.core.geometry import Pose, path_length_m, wrap
 from navmcp_edge.core.marks import Fence, KeepOutLine
 from navmcp_edge.core.profile import RobotProfile
 from navmcp_edge.core.records import Json
@@ -55,7 +55,7 @@ def survey(building: Building, profile: RobotProfile, metres: float, seed: int) 
         true, odometry, estimate = outing.paths()
         from_start_m = np.linalg.norm(building.start.to_parent(estimate) - true, axis=1)
         return {
-            "walked_m": round(float(np.linalg.norm(np.diff(true, axis=0), axis=1).sum()), 1),
+            "walked_m": round(path_length_m(true), 1),
             "rms_m": round(rms_error_m(estimate, true), 3),
             "unaligned_rms_m": round(float(np.sqrt(np.mean(from_start_m**2))), 3),
             "odometry_rms_m": round(rms_error_m(odometry, true), 3),

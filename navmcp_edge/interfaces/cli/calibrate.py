@@ -17,7 +17,7 @@ from navmcp_edge.core.settings import Settings
 from navmcp_edge.core.settings.calibration import calibration_file
 from navmcp_edge.core.text import printable
 from navmcp_edge.interfaces.cli.options import JsonFlag, with_settings
-from navmcp_edge.interfaces.cli.terminal import STOP_SIGNALS, errors, output, progress
+from navmcp_edge.interfaces.cli.terminal import errors, output, progress
 
 if TYPE_CHECKING:
     from navmcp_edge.calibration.procedure import Measured
@@ -59,13 +59,13 @@ def calibrate(settings: Settings, as_json: JsonFlag = False) -> None:
 
 async def _measure(robot: Robot, lanes: Lanes) -> Measured:
     from navmcp_edge.calibration.procedure import calibrate
+    from navmcp_edge.interfaces.startup import on_stop_signal
 
     loop = asyncio.get_running_loop()
     began_t = loop.time()
     with progress(lambda: f"{loop.time() - began_t:4.0f} s") as report:
         measuring = asyncio.ensure_future(calibrate(robot, lanes, report))
-        for number in STOP_SIGNALS:
-            loop.add_signal_handler(number, measuring.cancel)
+        on_stop_signal(measuring.cancel)
         try:
             return await measuring
         except asyncio.CancelledError:

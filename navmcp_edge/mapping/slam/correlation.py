@@ -24,7 +24,7 @@ _STEP_RAD = math.radians(2)
 
 
 @dataclass(frozen=True)
-class Window:
+class SearchWindow:
     centre: Pose
     reach_m: float
     turn_rad: float
@@ -44,7 +44,7 @@ class LikelihoodField:
         scores = np.exp(-0.5 * (off_m / _BLUR_M) ** 2) - _EMPTY_COST * empty * (off_m > _EMPTY_M)
         self._scores = scores.astype(np.float32)
         low, high = spots.min(axis=0), spots.max(axis=0)
-        self.everywhere = Window(Pose(*((low + high) / 2).tolist()), float((high - low).max()) / 2, math.pi)
+        self.everywhere = SearchWindow(Pose(*((low + high) / 2).tolist()), float((high - low).max()) / 2, math.pi)
 
     def at(self, points: Floats) -> Floats:
         """1 on a surface, negative in empty space, and 0 where nothing is known."""
@@ -52,7 +52,7 @@ class LikelihoodField:
         column, row = self._cells(points).T
         return np.asarray(self._scores[row.clip(0, rows - 1), column.clip(0, columns - 1)])
 
-    def search(self, points: Floats, window: Window, count: int) -> list[tuple[float, Pose]]:
+    def search(self, points: Floats, window: SearchWindow, count: int) -> list[tuple[float, Pose]]:
         """The best distinct poses with their mean scores, best first."""
         points = thinned(points[np.hypot(*points.T) < _RANGE_M], CELL_M)
         if not len(points):

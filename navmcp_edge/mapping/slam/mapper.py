@@ -10,7 +10,7 @@ import numpy as np
 
 from navmcp_edge.core.geometry import Floats, Point, Pose, wrap
 from navmcp_edge.core.map_shift import FIXED
-from navmcp_edge.mapping.slam.correlation import LikelihoodField, Window, are_rivals
+from navmcp_edge.mapping.slam.correlation import LikelihoodField, SearchWindow, are_rivals
 from navmcp_edge.mapping.slam.nodes import Node, cloud_of
 from navmcp_edge.mapping.slam.odometry_noise import OdometryNoise
 from navmcp_edge.mapping.slam.pose_graph import ORIGIN, PoseGraph
@@ -112,7 +112,7 @@ class Mapper:
         submap = Submap(cloud)
         match = submap.match(node.points, guess, (expected, belief))
         if 3 * sigma_m > _BASIN_M * 2 or 3 * sigma_rad > _BASIN_RAD * 2:
-            window = Window(expected, 3 * sigma_m, 3 * sigma_rad)
+            window = SearchWindow(expected, 3 * sigma_m, 3 * sigma_rad)
             for _, guess in LikelihoodField(recent).search(node.points, window, 1):
                 if (other := submap.match(node.points, guess, (expected, belief))).fit > match.fit + 0.05:
                     match = other
@@ -140,7 +140,7 @@ class Mapper:
         sigma_m, sigma_rad = self._graph.uncertainty(start, end)
         if apart_m.min() > _NEAR_M + 2 * sigma_m:
             return None
-        window = Window(here, min(4 * sigma_m, _WIDEST_M), 4 * sigma_rad)
+        window = SearchWindow(here, min(4 * sigma_m, _WIDEST_M), 4 * sigma_rad)
         match = _match_within(window, here.to_local(cloud_of(self.nodes[-_QUERY_NODES:])), others)
         return Closure(start, end, match, match.pose.compose(here.inverse())) if match else None
 
@@ -149,14 +149,14 @@ class Mapper:
             node.pose = Pose(*pose)
 
 
-def _match_within(window: Window, points: Floats, nodes: Sequence[Node]) -> Match | None:
+def _match_within(window: SearchWindow, points: Floats, nodes: Sequence[Node]) -> Match | None:
     if min(len(points), len(cloud := cloud_of(nodes))) < LEAST_POINTS:
         return None
     submap = Submap(cloud)
     match = submap.match(points, window.centre)
     if window.reach_m <= 2 * _BASIN_M and match.fit >= _LOOP_FIT and not are_rivals(match.pose, window.centre):
         return match
-    wider = Window(window.centre, window.reach_m + 3 * _BASIN_M, window.turn_rad + 2 * _BASIN_RAD)
+    wider = SearchWindow(window.centre, window.reach_m + 3 * _BASIN_M, window.turn_rad + 2 * _BASIN_RAD)
     found = LikelihoodField(nodes).search(points, wider, 2)
     if not found or found[0][0] < _LOOP_FIT or any(score > _RIVAL_SHARE * found[0][0] for score, _ in found[1:]):
         return None

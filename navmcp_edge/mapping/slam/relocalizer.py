@@ -10,7 +10,7 @@ import numpy as np
 
 from navmcp_edge.core.geometry import Floats, Point, Pose
 from navmcp_edge.mapping.slam.appearance import Appearance, Likeness, colours_of
-from navmcp_edge.mapping.slam.correlation import CELL_M, LikelihoodField, Window, are_rivals
+from navmcp_edge.mapping.slam.correlation import CELL_M, LikelihoodField, SearchWindow, are_rivals
 from navmcp_edge.mapping.slam.nodes import Node, cloud_of
 from navmcp_edge.mapping.slam.scan_matcher import Match, Submap
 
@@ -59,11 +59,11 @@ class Relocalizer:
 
     def find_near(self, nodes: Sequence[Node], point: Point) -> Match | None:
         """The same on an operator's word, and so in any light."""
-        found = self.candidates(nodes, Window(Pose(*point), HINT_M, math.pi))
+        found = self.candidates(nodes, SearchWindow(Pose(*point), HINT_M, math.pi))
         best = _clear_leader(found, lambda one: one.geometry + _LEAD * one.looks_alike, _LEAD / 2)
         return best.match if best else None
 
-    def candidates(self, nodes: Sequence[Node], window: Window) -> list[Candidate]:
+    def candidates(self, nodes: Sequence[Node], window: SearchWindow) -> list[Candidate]:
         here, nodes = nodes[-1].pose, nodes[-_QUERY_NODES:]
         points, colours = here.to_local(cloud_of(nodes, CELL_M)), here.to_local(colours_of(nodes))
         if len(points) < _LEAST_POINTS:

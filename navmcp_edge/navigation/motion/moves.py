@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from navmcp_edge.core.clearance import Clearance
-from navmcp_edge.core.geometry import Floats, Mask, Point, Pose, wrap
+from navmcp_edge.core.geometry import Floats, Mask, Point, Pose, path_length_m, wrap
 from navmcp_edge.core.grid import Grid
 from navmcp_edge.core.motion import UNSEEN_FLOOR, Situation, Waypoints
 from navmcp_edge.core.profile import RobotProfile
@@ -194,7 +194,7 @@ class Mover:
             near, grid = last[:_NEAR_POINTS], self._snapshot(situation.pose.xy)
             aim, off_m = (goal, within_m) if len(near) == len(last) else ((near[-1, 0], near[-1, 1]), _REJOIN_M)
             path = self._plan(situation, grid, aim, off_m, keep_out)
-            if path is not None and _length_m(path) < _length_m(near) + _DETOUR_M:
+            if path is not None and path_length_m(path) < path_length_m(near) + _DETOUR_M:
                 return np.concatenate([path, last[_NEAR_POINTS:]])
         grid = self._snapshot(None)
         self._large = grid.large
@@ -232,15 +232,11 @@ class _Progress:
         self._least_m, self._since_t, self._detours = math.inf, t, 0
 
     def is_lost(self, t: float, path: Floats) -> bool:
-        left_m = _length_m(path)
+        left_m = path_length_m(path)
         detour = left_m > self._least_m + _DETOUR_M and self._detours < DETOURS_A_WALK
         if detour or left_m < self._least_m - _NEARER_M:
             self._least_m, self._since_t, self._detours = left_m, t, self._detours + detour
         return t - self._since_t > NO_PROGRESS_S
-
-
-def _length_m(path: Floats) -> float:
-    return float(np.linalg.norm(np.diff(path, axis=0), axis=1).sum())
 
 
 def _ahead(path: Floats, pose: Pose) -> Floats:
