@@ -93,8 +93,8 @@ def room_names(votes: Votes, *, corridor: bool = False) -> tuple[str, ...]:
 
 
 def is_runner_up(name: str | None, place: Place) -> bool:
-    """Whether a room too small to be two kinds at once seems more like another kind. People eat in kitchens."""
-    kinds = [kind for kind in place.names if kind in ROOM_KINDS and (name, kind) != ("kitchen", "dining room")]
+    """Whether a room too small to be two kinds at once seems more like another kind."""
+    kinds = [kind for kind in place.names if kind in ROOM_KINDS]
     return name in kinds[1:] and place.area_m2 < OPEN_PLAN_M2
 
 
