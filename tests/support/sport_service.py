@@ -162,6 +162,7 @@ class _Dog:
     def start_publishing(self):
         from unitree_sdk2py.core.channel import ChannelPublisher
         from unitree_sdk2py.idl import default
+        from unitree_sdk2py.idl.sensor_msgs.msg.dds_ import PointCloud2_
 
         samples = {
             "rt/lf/sportmodestate": default.unitree_go_msg_dds__SportModeState_(),
@@ -169,18 +170,17 @@ class _Dog:
             "rt/wirelesscontroller": default.unitree_go_msg_dds__WirelessController_(),
         }
         writers = [ChannelPublisher(topic, type(sample)) for topic, sample in samples.items()]
-        for writer in writers:
+        # Topics are made on one thread only: the binding encodes every type's description in one shared buffer.
+        clouds = ChannelPublisher("rt/utlidar/cloud", PointCloud2_)
+        for writer in (*writers, clouds):
             writer.Init()
         threading.Thread(target=self._publish, args=(writers, samples), daemon=True).start()
-        threading.Thread(target=self._publish_clouds, daemon=True).start()
+        threading.Thread(target=self._publish_clouds, args=(clouds,), daemon=True).start()
 
-    def _publish_clouds(self):
-        from unitree_sdk2py.core.channel import ChannelPublisher
+    def _publish_clouds(self, writer):
         from unitree_sdk2py.idl.default import std_msgs_msg_dds__Header_
         from unitree_sdk2py.idl.sensor_msgs.msg.dds_ import PointCloud2_, PointField_
 
-        writer = ChannelPublisher("rt/utlidar/cloud", PointCloud2_)
-        writer.Init()
         fields = [PointField_(name, offset, 4 if name == "ring" else 7, 1) for name, offset in CLOUD_OFFSETS.items()]
         while True:
             time.sleep(1 / 15)
