@@ -14,10 +14,9 @@ def raised(velocity: Twist, profile: RobotProfile) -> Twist:
     """The same way, with each part that is not zero fast enough to take effect. It never passes the top speeds."""
     vx, vy, wz = velocity.vx, velocity.vy, velocity.wz
     if 0 < velocity.speed < profile.least_speed_mps:
-        factor = min(
-            profile.least_speed_mps / velocity.speed * (1 + _ROUNDING), 1 / profile.share_of_limit(Twist(vx, vy))
-        )
-        vx, vy = vx * factor, vy * factor
+        vx, vy = vx / velocity.speed, vy / velocity.speed  # First, since the inverse of a tiny speed is infinite.
+        speed = min(profile.least_speed_mps * (1 + _ROUNDING), 1 / profile.share_of_limit(Twist(vx, vy)))
+        vx, vy = vx * speed, vy * speed
     if 0 < abs(wz) < profile.least_turn_radps:
         wz = math.copysign(min(profile.least_turn_radps, profile.max_turn_radps), wz)
     return Twist(vx, vy, wz)

@@ -10,7 +10,7 @@ from itertools import compress
 import numpy as np
 
 from navmcp_edge.control.dead_band import is_least, raised
-from navmcp_edge.control.keep_out import keeps_out
+from navmcp_edge.control.keep_out import keeps_out, stops_short
 from navmcp_edge.core.clearance import MARGIN_M, Clearance, outline
 from navmcp_edge.core.geometry import STILL, Floats, Mask, Twist
 from navmcp_edge.core.marks import Fence
@@ -80,7 +80,7 @@ class _Sweeps:
         gains = _gains(profile, curving=bool(commands[0].speed and commands[0].wz))
         delivered = (np.array([[each.vx, each.vy, each.wz] for each in commands])[:, None] * gains).reshape(-1, 3)
         slow = np.repeat([_is_slow(each, profile) for each in commands], len(gains))
-        # Only a slow command counts on the watchdog, which a power cut would take too.
+        # A power cut would take the watchdog too, so only a slow command counts on it, and never at a drop or line.
         whole_s = np.full(len(slow), profile.command_hold_s)
         hold_s = np.where(slow & state.watched, np.minimum(WATCHDOG_S, whole_s), whole_s)
         self._nearby = nearby
@@ -89,9 +89,13 @@ class _Sweeps:
         self._on_floor = _stays_clear(self._clearance_m, slow)
         self._off_fences = keeps_out(self._x, self._y, fences)
         safe = self._on_floor & self._off_fences
-        if nearby.drop_m is not None and (safe & (hold_s < whole_s)).any():
-            gap_m = nearby.sample(nearby.drop_m, *_sweep(delivered, whole_s, state, now, profile)).min(axis=2)
-            safe &= gap_m.min(axis=1) >= np.minimum(gap_m[:, 0], MARGIN_M / 2) - _ROUNDING_M
+        if (nearby.drop_m is not None or fences) and (safe & (hold_s < whole_s)).any():
+            x, y = _sweep(delivered, whole_s, state, now, profile)
+            self._off_fences &= stops_short(x, y, fences)
+            safe &= self._off_fences
+            if nearby.drop_m is not None:
+                gap_m = nearby.sample(nearby.drop_m, x, y).min(axis=2)
+                safe &= gap_m.min(axis=1) >= np.minimum(gap_m[:, 0], MARGIN_M / 2) - _ROUNDING_M
         self.safe: Mask = np.asarray(safe.reshape(len(commands), -1).all(axis=1))
 
     def objection(self) -> str | None:

@@ -19,7 +19,7 @@ from tests.support.scenes import block, platform
 EVERYWHERE = patch(-2.5, 2.5, -2.5, 2.5)
 seeded = settings(max_examples=150, derandomize=True, deadline=None, database=None)
 twists = st.builds(Twist, st.floats(-0.3, 0.5), st.floats(-0.3, 0.3), st.floats(-0.9, 0.9))
-commands = twists.map(lambda twist: raised(twist, PROFILE)).filter(lambda twist: math.isfinite(twist.speed))
+commands = twists.map(lambda twist: raised(twist, PROFILE))
 gains = st.sampled_from([0.6, 0.8, 1.0])
 
 

@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from navmcp_edge.control.controller import Controller
@@ -65,6 +65,9 @@ def test_neither_a_line_nor_a_wall_excuses_nearing_the_other():
 
 
 @seeded
+@example(Twist(0.5, 0.0, 0.5), Twist(-0.125, 0.125, 0.0), 0.5, 0.5625)
+@example(Twist(-0.25), Twist(0.25), 3.0, 0.40625)
+@example(Twist(vy=5e-324), STILL, 0.0, 0.4375)
 @given(twists, twists, st.floats(-math.pi, math.pi), st.floats(0.4, 1.2))
 def test_whatever_passes_stays_off_the_glass_as_the_last_command(command, moving, bearing, off_m):
     pane = [Pose(yaw=bearing).compose(Pose(off_m, y)).xy for y in np.linspace(-1, 1, 11)]
