@@ -25,7 +25,7 @@ from navmcp_edge.perception.relations import Fit
 
 _MAX_CITED = 8
 _CANNOT: dict[Cannot, str] = {
-    "past": "I can only see how things are now",
+    "past": "I can see how things are now, and remember only where I last saw something and what my patrols found",
     "price": "looking does not tell a price",
     "language": "I only understand English",
     "order": "I answer questions, and can walk only to places that are named in the console",
@@ -39,6 +39,8 @@ def judge(selection: Selection) -> Verdict:
     question = selection.evidence.question
     if question.cannot:
         return Verdict(None, f"{_CANNOT[question.cannot]}. {_EXAMPLE}")
+    if question.task:
+        return Verdict(None, "the patrol was not finished" if question.is_patrol else "that needs the robot's ledger")
     if isinstance(question.query, q.Arrive):
         return Verdict(None, "that is a place to go to, not a question")
     if question.understood and question.query:

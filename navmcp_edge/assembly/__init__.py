@@ -14,10 +14,12 @@ from navmcp_edge.agent.ports import PlannerMaker
 from navmcp_edge.assembly.models import Models, load_models
 from navmcp_edge.assembly.planners import planner_maker
 from navmcp_edge.assembly.policies import check_policy, open_policy
+from navmcp_edge.assembly.recollection import recollect
 from navmcp_edge.assembly.robots import RobotLanes, open_robot
 from navmcp_edge.assembly.simulators import Simulator, open_simulator
 from navmcp_edge.core.ports import Lanes, Robot
 from navmcp_edge.core.profile import RobotProfile
+from navmcp_edge.core.question import Question
 from navmcp_edge.core.records import Json
 from navmcp_edge.core.result import Result
 from navmcp_edge.core.settings import Settings
@@ -56,6 +58,9 @@ class Assembly:
         if self.simulation is None:
             return result.as_json()
         return result.as_json() | {"sim": _truth(self.simulation)}
+
+    def recollect(self, question: Question) -> Result:
+        return recollect(self.parts.settings, question)
 
     def score_from(self, elapsed_s: float) -> Callable[[], Json]:
         """The simulator has run since before the mission, so only what comes after now is counted."""

@@ -44,7 +44,8 @@ class Intent:
     @property
     def can_restart(self) -> bool:
         """Whether it means the same in any frame, and from wherever the robot has got to."""
-        return bool(self.wanted or self.text_target or self.look_round)
+        touring = self.route is not None and [leg.action for leg in self.route.legs] == ["tour"]
+        return bool(self.wanted or self.text_target or self.look_round or touring)
 
     @property
     def places(self) -> tuple[str, ...]:

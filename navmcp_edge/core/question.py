@@ -7,6 +7,7 @@ from typing import Literal
 
 from navmcp_edge.core import query as q
 from navmcp_edge.core.marks import NamedPlace
+from navmcp_edge.core.patrol import Patrol, Task
 from navmcp_edge.core.records import THIS_ROOM, Json
 from navmcp_edge.core.text_query import TextQuery
 
@@ -33,10 +34,16 @@ class Question:
     """The question proper, in lower case, without small talk: fit to put to a model that is shown the subject."""
     named_places: tuple[NamedPlace, ...] = ()
     """Those that the operator had named when it was asked."""
+    task: Task | None = None
+    """In place of a query: it is carried out with no planner."""
+
+    @property
+    def is_patrol(self) -> bool:
+        return isinstance(self.task, Patrol)
 
     @property
     def understood(self) -> bool:
-        return self.query is not None and not self.unread and not self.cannot
+        return (self.query or self.task) is not None and not self.unread and not self.cannot
 
     @property
     def text_query(self) -> TextQuery | None:
@@ -116,5 +123,5 @@ class Question:
             "unread": self.unread,
             "aside": self.aside,
             "cannot": self.cannot,
-            "query": q.as_json(self.query),
+            "query": q.as_json(self.query or self.task),
         }

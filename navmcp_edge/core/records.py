@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from pathlib import Path
 from typing import Any, Literal
 
@@ -190,6 +191,18 @@ class Citation:
     keyframe: Keyframe
     claim: str
     box: Box | None = None
+    taken_at: datetime | None = None
+    """Given where the picture may be of another mission."""
+
+    def as_json(self) -> Json:
+        return {
+            "keyframe": self.keyframe.id,
+            "t": round(self.keyframe.t, 2),
+            "image": str(self.keyframe.image),
+            "claim": self.claim,
+            "box": self.box and [round(edge, 3) for edge in self.box],
+            **({"taken_at": self.taken_at.isoformat(timespec="seconds")} if self.taken_at else {}),
+        }
 
 
 Basis = Literal["measured", "read", "planner"]

@@ -7,6 +7,7 @@ from typing import Literal
 
 from navmcp_edge.core.ablations import Ablation
 from navmcp_edge.core.geometry import Pose
+from navmcp_edge.core.patrol import Change, PatrolReport
 from navmcp_edge.core.profile import RobotProfile
 from navmcp_edge.core.question import Question
 from navmcp_edge.core.records import Answer, Json, Place
@@ -52,6 +53,8 @@ class Result:
     trajectory: tuple[tuple[float, Pose], ...] = ()
     """The robot's own final estimate of its path, in the map frame."""
     site: SiteStatus | None = None
+    changes: tuple[Change, ...] | None = None
+    patrol: PatrolReport | None = None
 
     def as_json(self) -> Json:
         """The public form. Keys may be added, never changed."""
@@ -64,16 +67,7 @@ class Result:
             "answer": self.answer.text,
             "choice": self.answer.choice,
             "basis": self.answer.basis,
-            "citations": [
-                {
-                    "keyframe": cited.keyframe.id,
-                    "t": round(cited.keyframe.t, 2),
-                    "image": str(cited.keyframe.image),
-                    "claim": cited.claim,
-                    "box": cited.box and [round(edge, 3) for edge in cited.box],
-                }
-                for cited in self.answer.citations
-            ],
+            "citations": [cited.as_json() for cited in self.answer.citations],
             "searched": [{"place": place.name, "coverage": round(place.coverage, 2)} for place in self.searched],
             "robot": self.brief.robot,
             "profile": self.brief.profile,
@@ -87,4 +81,6 @@ class Result:
             "trajectory": [[round(value, 3) for value in (t, at.x, at.y, at.yaw)] for t, at in self.trajectory],
             **{key: list(items) for key, items in if_any.items() if items},
             **({"site": asdict(self.site)} if self.site else {}),
+            **({} if self.changes is None else {"changes": [change.as_json() for change in self.changes]}),
+            **(self.patrol.as_json() if self.patrol else {}),
         }

@@ -16,6 +16,7 @@ Action = Literal[
     "walk",
     "door",
     "explore",
+    "tour",
     "return_to_start",
     "unknown",
 ]

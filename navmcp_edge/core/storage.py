@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from navmcp_edge.core.geometry import Pose
+from navmcp_edge.core.patrol import Baseline, DepthView, PatrolReport
 from navmcp_edge.core.records import Instance, Json, Keyframe, Note, Place, Reading, Sighting, Turn
 from navmcp_edge.core.result import Brief, Result
 from navmcp_edge.core.sensing import Image
@@ -84,6 +85,14 @@ class Ledger(Protocol):
 
     def put_map(self, mission: str, epoch: str, sketch: Json) -> None:
         """Replace the mission's sketch of the map of this epoch."""
+
+    def baseline(self, site: str, epoch: str) -> Baseline | None:
+        """None if no patrol of that site has been made in this frame."""
+
+    def put_patrol(
+        self, mission: str, site: str, epoch: str, report: PatrolReport, views: Sequence[DepthView]
+    ) -> PatrolReport:
+        """Replace the site's baseline. Gives the report with its pictures dated."""
 
     def add_turn(self, mission: str, turn: Turn) -> None: ...
 

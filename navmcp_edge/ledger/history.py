@@ -19,10 +19,12 @@ from navmcp_edge.core.text import plain_text
 from navmcp_edge.ledger.database import FILE_NAME, refuse_if_newer
 from navmcp_edge.ledger.pictures import PICTURES
 
-_JSON_COLUMNS = ("choices", "arguments", "result", "box", "names", "citations", "sketch")
+_JSON_COLUMNS = ("choices", "arguments", "result", "box", "names", "citations", "sketch", "before", "after")
 _SUMMARY = """SELECT id AS mission, started_at, question, choices, subject, status, reason, answer, choice, citations,
     {basis} AS basis, robot, engine, planner, turns, path_m, duration_s
     FROM missions LEFT JOIN answers ON mission = id"""
+_EARLIER = """SELECT k.*, started_at FROM keyframes k JOIN missions m ON m.id = mission
+    WHERE mission != ? AND k.id IN (SELECT value FROM json_each(?))"""
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,9 @@ class Record:
     """One mission's rows, in the order in which they were written."""
 
     summary: Json
+    changes: list[Json]
+    earlier: list[Json]
+    """Other missions' keyframes that it cites, each with when its mission began."""
     calls: list[Json]
     keyframes: list[Json]
     claims: list[Json]
@@ -43,9 +48,9 @@ class Record:
 
 def list_missions(state_dir: Path, limit: int = -1, skip: int = 0) -> list[Json]:
     """Newest first. One that has not ended has the status `running` or `interrupted`."""
-    if not _exists(state_dir):
+    if not has_ledger(state_dir):
         return []
-    with _reading(state_dir) as db:
+    with reading(state_dir) as db:
         rows = db.query(f"{_summaries(db)} ORDER BY missions.rowid DESC LIMIT ? OFFSET ?", [limit, skip])
         return [_summary(state_dir, row) for row in rows]
 
@@ -53,9 +58,9 @@ def list_missions(state_dir: Path, limit: int = -1, skip: int = 0) -> list[Json]
 def read_mission(state_dir: Path, mission: str | None = None) -> Record:
     """The latest, if none is named."""
     nothing = BadInput(f"There are no missions in {state_dir}. Ask a question first, or use --state-dir.")
-    if not _exists(state_dir):
+    if not has_ledger(state_dir):
         raise nothing
-    with _reading(state_dir) as db:
+    with reading(state_dir) as db:
         name = mission and plain_text(mission)
         query = f"{_summaries(db)} WHERE id = coalesce(?, id) ORDER BY missions.rowid DESC LIMIT 1"
         if (row := next(db.query(query, [name]), None)) is None:
@@ -68,7 +73,10 @@ def read_mission(state_dir: Path, mission: str | None = None) -> Record:
 
         wanted = row["mission"]
         tables = ("calls", "keyframes", "claims", "instances", "places", "goals", "notes", "maps", "inscriptions")
-        return Record(_summary(state_dir, row), *map(rows, tables))
+        summary, changes = _summary(state_dir, row), rows("changes")
+        cited = [one["keyframe"] for one in (*summary["citations"], *(change["before"] for change in changes))]
+        earlier = list(db.query(_EARLIER, [wanted, json.dumps(cited)]))
+        return Record(summary, changes, earlier, *map(rows, tables))
 
 
 def _summaries(db: Database) -> str:
@@ -76,7 +84,7 @@ def _summaries(db: Database) -> str:
     return _SUMMARY.format(basis="basis" if "basis" in db.table("answers").columns_dict else "NULL")
 
 
-def _exists(state_dir: Path) -> bool:
+def has_ledger(state_dir: Path) -> bool:
     try:
         return (state_dir / FILE_NAME).is_file()
     except OSError as error:
@@ -84,7 +92,7 @@ def _exists(state_dir: Path) -> bool:
 
 
 @contextmanager
-def _reading(state_dir: Path) -> Iterator[Database]:
+def reading(state_dir: Path) -> Iterator[Database]:
     path = (state_dir / FILE_NAME).absolute()
     try:
         with closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True)) as connection:

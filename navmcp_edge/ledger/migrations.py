@@ -178,3 +178,45 @@ def m005_sure_readings(db: Database) -> None:
 def m006_basis_and_spans(db: Database) -> None:
     db.execute("ALTER TABLE answers ADD COLUMN basis TEXT")
     db.execute("ALTER TABLE claims ADD COLUMN span_m REAL")
+
+
+@migrations()
+def m007_patrols(db: Database) -> None:
+    db.execute("""CREATE TABLE patrols (
+    mission TEXT PRIMARY KEY REFERENCES missions(id),
+    site TEXT NOT NULL,
+    epoch TEXT NOT NULL,
+    first INTEGER NOT NULL, -- 1 if there was no earlier one to compare with
+    not_entered TEXT NOT NULL -- JSON list of rooms
+)""")
+    db.execute("""CREATE TABLE changes (
+    mission TEXT NOT NULL REFERENCES patrols(mission),
+    kind TEXT NOT NULL, -- added, removed or moved
+    label TEXT NOT NULL,
+    place TEXT NOT NULL,
+    moved_from TEXT,
+    item INTEGER, -- inventory.id
+    position TEXT NOT NULL, -- JSON: x, y and z
+    before TEXT NOT NULL, -- JSON: keyframe, claim and box
+    after TEXT NOT NULL
+)""")
+    db.execute("CREATE INDEX changes_by_mission ON changes (mission)")
+    db.execute("""CREATE TABLE inventory (
+    site TEXT NOT NULL,
+    id INTEGER NOT NULL,
+    label TEXT NOT NULL,
+    place TEXT NOT NULL,
+    position TEXT NOT NULL, -- JSON: x, y and z
+    width_m REAL NOT NULL,
+    keyframe TEXT NOT NULL REFERENCES keyframes(id),
+    box TEXT NOT NULL,
+    missed INTEGER NOT NULL, -- patrols in a row that neither found it nor saw its spot empty
+    PRIMARY KEY (site, id)
+)""")
+    db.execute("""CREATE TABLE depth_views (
+    site TEXT NOT NULL,
+    keyframe TEXT NOT NULL REFERENCES keyframes(id),
+    optics TEXT NOT NULL, -- JSON: the camera's 4 x 4 place on the body, its half-tangents, and the picture's shape
+    depth BLOB NOT NULL, -- zlib of little-endian 16-bit millimetres, for the next patrol to compare with
+    PRIMARY KEY (site, keyframe)
+)""")

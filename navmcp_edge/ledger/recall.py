@@ -17,7 +17,8 @@ from navmcp_edge.ledger.text_rows import text_detection_of
 def unfinished(db: Database) -> list[Unfinished]:
     """Newest first: missions that were cut off, and the latest of all if it was stopped or failed. No replay counts."""
     query = """SELECT * FROM missions WHERE robot != 'replay' AND (status IS NULL OR (status IN ('stopped', 'failed')
-        AND rowid = (SELECT max(rowid) FROM missions WHERE robot != 'replay'))) ORDER BY rowid DESC"""
+        AND rowid = (SELECT max(rowid) FROM missions WHERE robot != 'replay' AND planner IS NOT 'memory')))
+        ORDER BY rowid DESC"""
     return [
         Unfinished(
             row["id"], row["question"], tuple(json.loads(row["choices"])), row["robot"], json.loads(row["setup"])

@@ -6,17 +6,20 @@ import json
 import os
 import secrets
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from datetime import datetime, timezone
 from pathlib import Path
 
 from navmcp_edge.core.errors import BadInput, StorageError
 from navmcp_edge.core.geometry import Pose
+from navmcp_edge.core.patrol import Baseline, DepthView, PatrolReport
 from navmcp_edge.core.records import Instance, Json, Keyframe, Note, Place, Reading, Sighting, Turn
 from navmcp_edge.core.result import Brief, Result
 from navmcp_edge.core.sensing import Image
 from navmcp_edge.core.storage import Recalled, Shot, Unfinished
 from navmcp_edge.core.text import plain_text
 from navmcp_edge.core.text_detection import TextDetection
+from navmcp_edge.ledger import patrols
 from navmcp_edge.ledger.database import open_database, storing, transaction
 from navmcp_edge.ledger.moving import move_keyframes
 from navmcp_edge.ledger.pictures import PICTURES, claim_folder, read_picture, write_picture
@@ -136,6 +139,17 @@ class SqliteLedger:
 
     def put_map(self, mission: str, epoch: str, sketch: Json) -> None:
         self._put("maps", [{"mission": mission, "epoch": epoch, "sketch": json.dumps(sketch, separators=(",", ":"))}])
+
+    def baseline(self, site: str, epoch: str) -> Baseline | None:
+        with storing():
+            return patrols.baseline(self._db, self._folder, site, epoch)
+
+    def put_patrol(
+        self, mission: str, site: str, epoch: str, report: PatrolReport, views: Sequence[DepthView]
+    ) -> PatrolReport:
+        with transaction(self._db):
+            patrols.put_patrol(self._db, mission, site, epoch, report, views)
+            return replace(report, changes=patrols.changes_of(self._db, self._folder, mission))
 
     def add_turn(self, mission: str, turn: Turn) -> None:
         row = {

@@ -33,6 +33,18 @@ class Steps:
         return list(self._lines)[count - self.count :] if count < self.count else []
 
 
+class Recollected:
+    """A question that was answered from memory. It is followed as a job is, but never had the robot."""
+
+    def __init__(self, result: Json) -> None:
+        self.id, self.steps = result["mission"], Steps()
+        self.result: asyncio.Future[Json] = asyncio.Future()
+        self.result.set_result(result)
+
+    def vitals(self) -> Json:
+        return {"duration_s": 0.0, "path_m": 0.0}
+
+
 class Job:
     def __init__(
         self,

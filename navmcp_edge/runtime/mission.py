@@ -19,6 +19,7 @@ from navmcp_edge.agent.restating import query_from
 from navmcp_edge.agent.tools.schemas import as_call
 from navmcp_edge.agent.tools.toolbox import Toolbox
 from navmcp_edge.core.errors import LaneFull, ModelError, NavmcpError, StorageError
+from navmcp_edge.core.patrol import PatrolReport
 from navmcp_edge.core.recorded_events import Called, Ended, Returned
 from navmcp_edge.core.records import Answer, ToolCall, Turn
 from navmcp_edge.core.result import Outcome, Result
@@ -26,12 +27,16 @@ from navmcp_edge.runtime.drive import Drive
 from navmcp_edge.runtime.localizer import Localizer
 from navmcp_edge.runtime.mission_robot import Halted, MissionRobot
 from navmcp_edge.runtime.parts import Parts
+from navmcp_edge.runtime.patrol import NAME as PATROLLER
+from navmcp_edge.runtime.patrol import Patroller
 
 T = TypeVar("T")
 _log = logging.getLogger(__name__)
 
 _WRAP_UP_S = 12.0
 """Walking ends this long before the time limit, which leaves time to read a crop and answer."""
+_COMPARING_S = 90.0
+"""The same for a patrol, which then has two sets of views to compare."""
 _LAST_WORD_S = 0.5
 _OUT_OF_TIME: tuple[Outcome, str, str] = "unknown", "time_limit", "time ran out"
 _FAILURES = {StorageError: "storage_failed", ModelError: "model_failed", LaneFull: "overloaded"}
@@ -62,10 +67,13 @@ class Mission:
         self._ended = asyncio.Event()
         self._background: list[asyncio.Task[None]] = []
         self._result: Result | None = None
+        self._patroller = Patroller(parts, robot, evidence) if evidence.question.is_patrol and robot.visit else None
+        self._patrolled: tuple[Answer, PatrolReport] | None = None
         self._closing = asyncio.Lock()
         self._from_bytes = self._policy_bytes()
-        self._go_back = parts.settings.mission.return_to_start
-        robot.walk_until_s = evidence.brief.time_limit_s - min(_WRAP_UP_S, evidence.time_left_s / 4)
+        self.go_back = parts.settings.mission.return_to_start
+        wrap_up_s = _COMPARING_S if self._patroller else _WRAP_UP_S
+        robot.walk_until_s = evidence.brief.time_limit_s - min(wrap_up_s, evidence.time_left_s / 4)
 
     @property
     def over(self) -> bool:
@@ -98,7 +106,7 @@ class Mission:
 
     def call_off(self, reason: str) -> None:
         """End the mission with the best answer so far, and walk back to its start."""
-        self._go_back = True
+        self.go_back = True
         self._end("unknown", reason, f"I had to turn back ({reason.replace('_', ' ')})")
 
     def watch(self, task: asyncio.Future[Any]) -> None:
@@ -110,6 +118,9 @@ class Mission:
         """Let a planner drive the mission to its end."""
         try:
             await self._unless_over(self.robot.find_itself())
+            if self._patroller:
+                self._patrolled = await self._unless_over(self._patroller.run())
+                self._end("answered", "evidence_found", "")
             while not self.over:
                 call = await self._unless_over(planner.decide(self.evidence))
                 await self.call(call, planner.name)
@@ -153,7 +164,7 @@ class Mission:
                 result = await self._commit(planner, uplink_bytes)
                 self._parts.emit(Ended(result.as_json()))
                 try:
-                    if self._go_back and self._drive.armed:
+                    if self.go_back and self._drive.armed:
                         await self.robot.go_back()
                 finally:
                     self._result = result
@@ -170,7 +181,8 @@ class Mission:
                 if status == "unknown":  # Out of time or turns: the best supported answer, if there is one.
                     last_word = self._toolbox.run(as_call(conclude(evidence)), rules.NAME)
                     await asyncio.wait_for(last_word, max(evidence.time_left_s, _LAST_WORD_S))
-        answer = self._toolbox.answer
+        answer, report = self._patrolled if self._patrolled and status == "answered" else (self._toolbox.answer, None)
+        planner = PATROLLER if self._patroller else planner
         if answer and answer.supported and status == "unknown":
             status, reason, planner = "answered", "evidence_found", rules.NAME
         elif why:
@@ -196,6 +208,8 @@ class Mission:
             (*self._drive.warnings, *([visit.warning] if visit and visit.warning else [])),
             self.robot.tracer.trajectory(),
             visit.status if visit else None,
+            report.changes if report else () if self._patroller else None,
+            report,
         )
         for warning in result.warnings:
             _log.warning(warning)

@@ -14,12 +14,13 @@ from collections.abc import Callable
 from navmcp_edge.agent.planners.walk import WalkPlanner
 from navmcp_edge.agent.ports import PlannerMaker
 from navmcp_edge.control.controller import TICK_S
-from navmcp_edge.core.errors import NavmcpError
+from navmcp_edge.core.errors import BadInput, NavmcpError
 from navmcp_edge.core.events import RESPONSES, Event
 from navmcp_edge.core.map_shift import FIXED
+from navmcp_edge.core.patrol import NEEDS_SITE
 from navmcp_edge.core.question import Question
 from navmcp_edge.core.records import Json
-from navmcp_edge.runtime.job import Job, Steps
+from navmcp_edge.runtime.job import Job, Recollected, Steps
 from navmcp_edge.runtime.marks import Marks
 from navmcp_edge.runtime.parts import Host
 from navmcp_edge.runtime.runtime import Runtime
@@ -43,7 +44,9 @@ class MissionManager:
     def __init__(self, built: Host, runtime: Runtime) -> None:
         self.built, self.runtime = built, runtime
         self.jobs: deque[Job] = deque(maxlen=KEPT_JOBS)
-        self.on_result: Callable[[Json], None] = lambda _: None
+        self.recollected: deque[Recollected] = deque(maxlen=KEPT_JOBS)
+        self.listeners: list[Callable[[Json], None]] = []
+        """Each is told every result."""
         self.stops = 0
         """Counts stops and cancellations, so that work begun before one can tell."""
         self._armed = self._by_arm = self._stood = self._arming = self._beginning = self.closed = False
@@ -125,10 +128,21 @@ class MissionManager:
         self._by_arm = True
         await self.runtime.open_map()
 
+    async def ask(self, question: Question, source: str, time_limit_s: float | None = None) -> Job | Recollected:
+        """As `begin`, but a question about the past is answered at once, whatever the robot is doing."""
+        read = self.marks.read(question)[0]
+        if read.task is None or read.is_patrol:
+            return await self.begin(question, source, time_limit_s=time_limit_s)
+        self.recollected.append(done := Recollected((await asyncio.to_thread(self.built.recollect, read)).as_json()))
+        self._finished(done.result.result())
+        return done
+
     async def begin(
         self, question: Question, source: str, planner: PlannerMaker | None = None, time_limit_s: float | None = None
     ) -> Job:
         """Arm if a question may, and set a mission going. Do not cancel this: use `cancel`."""
+        if question.is_patrol and self.built.parts.site is None:
+            raise BadInput(NEEDS_SITE)
         if self.busy:
             raise Unavailable("A mission is already running. Wait for it, or stop it.")
         if lock := self.lock:
@@ -188,7 +202,8 @@ class MissionManager:
 
     def _finished(self, result: Json) -> None:
         _log.info("Mission %(mission)s ends: %(status)s (%(reason)s).", result)
-        self.on_result(result)
+        for listener in self.listeners:
+            listener(result)
 
     def _on_event(self, event: Event) -> None:
         _log.info("The robot reports: %s", in_words(event))

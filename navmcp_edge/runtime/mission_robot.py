@@ -129,7 +129,9 @@ class MissionRobot:
         if visit.unrecognised:
             question, saved = evidence.question, site.contents.places
             if site.contents.lines or PlaceNames(saved).mask(question.text) != question.text:
-                raise NotLocalized(visit.status.name, fenced=bool(site.contents.lines))
+                raise NotLocalized(
+                    visit.status.name, "its keep-out lines are" if site.contents.lines else "that place is"
+                )
             evidence.question = replace(
                 question, named_places=tuple(p for p in question.named_places if p not in saved)
             )
@@ -153,10 +155,13 @@ class MissionRobot:
             if (reach := reach_for(things_asked(question))) != occupancy.reach:
                 # What was near enough to see the one thing says nothing of the other.
                 occupancy.reach = reach
-                await self._lanes.run("map", occupancy.forget_examined)
+                await self.forget_examined()
             await self.commit_findings()
         await self.relate(names_asked(question))
         await self.seek(labels_asked(self._evidence))
+
+    async def forget_examined(self) -> None:
+        await self._lanes.run("map", self._semantic_map.occupancy.forget_examined)
 
     async def travel(self, intent: Intent) -> Trip:
         evidence, from_m = self._evidence, self._drive.walked_m

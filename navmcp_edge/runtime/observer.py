@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import math
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -82,11 +82,13 @@ class Observer:
         self._examined: Pose | None = None
         self.busy = asyncio.Lock()
         self.newest: Cloud | None = None
+        self.on_keyframe: Callable[[Keyframe, Cloud], None] = lambda *_: None
 
     @property
     def _anything(self) -> bool:
         """Whether the question is of whatever may be somewhere, so that the whole vocabulary is looked for."""
-        return any(thing.name == ANYTHING for thing in self._evidence.question.things)
+        question = self._evidence.question
+        return question.is_patrol or any(thing.name == ANYTHING for thing in question.things)
 
     async def run(self) -> None:
         while True:
@@ -181,6 +183,7 @@ class Observer:
                 Shot(t, view.pose, self._semantic_map.epoch, view.rgb, reason, sightings)
             )
             sightings = evidence.sightings[keyframe.id]
+            self.on_keyframe(keyframe, kept.cloud)
         await lanes.run("evidence", partial(objects.absorb, view.t, sightings, kept.cloud))
         examined = Examined(t, kept.walked_m, asked, keyframe.id if keyframe else "", sightings)
         await lanes.run("map", partial(self._cover, Shown(view, still, examined)))
@@ -209,6 +212,8 @@ class Observer:
             return f"first sight of {', '.join(dict.fromkeys(first))}"
         if any(news):
             return "new viewpoint"
+        if self._evidence.question.is_patrol:
+            return "to compare with the next patrol"
         earlier = (
             keyframe for keyframe in self._evidence.keyframes.values() if keyframe.epoch == self._semantic_map.epoch
         )

@@ -12,8 +12,10 @@ from navmcp_edge.core.geometry import Pose
 from navmcp_edge.core.intent import Executor
 from navmcp_edge.core.policy import Policy
 from navmcp_edge.core.ports import Classifier, Detector, Lanes, Robot, Summarizer, TextReader
+from navmcp_edge.core.question import Question
 from navmcp_edge.core.recorded_events import EventSink, ignore
 from navmcp_edge.core.records import Json
+from navmcp_edge.core.result import Result
 from navmcp_edge.core.settings import Settings
 from navmcp_edge.core.storage import Ledger
 from navmcp_edge.perception.semantic_map import SemanticMap
@@ -53,6 +55,9 @@ class Host(Protocol):
 
     @property
     def engine_notes(self) -> tuple[str, ...]: ...
+
+    def recollect(self, question: Question) -> Result:
+        """Answer a question about the past from the ledger. It blocks."""
 
     def score_from(self, elapsed_s: float) -> Callable[[], Json]:
         """For a mission that has run this long. What it returns gives the keys that a simulator adds to the result."""

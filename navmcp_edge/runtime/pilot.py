@@ -27,7 +27,7 @@ _GLANCE_APART_M = 1.0
 def suits_policy(intent: Intent) -> bool:
     """A policy knows nothing of coverage, of signs or of rooms to stay out of, so such calls stay with the map."""
     legs = intent.route.legs if intent.route else ()
-    by_map = any(leg.point or leg.action in ("search_room", "return_to_start") for leg in legs)
+    by_map = any(leg.point or leg.action in ("search_room", "tour", "return_to_start") for leg in legs)
     by_map = by_map or any(map(known_by_sign, intent.places))
     return bool(intent.wanted or intent.route) and not (by_map or intent.find_all or intent.avoid_rooms)
 

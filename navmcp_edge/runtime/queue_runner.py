@@ -48,7 +48,7 @@ class QueueRunner:
             question = understand(entry.question, entry.choices)
             if not self._may_begin():  # `begin` would take the question for a person's word, and undo a cancel.
                 raise Unavailable("The robot was stopped or taken meanwhile.")
-            job = await self._manager.begin(question, "queue", time_limit_s=entry.time_limit_s)
+            job = await self._manager.ask(question, "queue", time_limit_s=entry.time_limit_s)
         except BadInput as error:
             await asyncio.to_thread(self.queue.finish, entry, failure("bad_input", str(error)))
             return

@@ -13,10 +13,12 @@ from navmcp_edge.control.controller import TICK_S
 from navmcp_edge.core.errors import BadInput, NavmcpError
 from navmcp_edge.core.events import RESPONSES, Event
 from navmcp_edge.core.marks import NamedPlace
+from navmcp_edge.core.patrol import NEEDS_SITE
 from navmcp_edge.core.question import Question
 from navmcp_edge.core.recorded_events import Began, NewMap, Reported
 from navmcp_edge.core.result import Brief, Result
 from navmcp_edge.core.scan import LidarScan, Scan
+from navmcp_edge.core.settings import MAX_TIME_LIMIT_S
 from navmcp_edge.perception.semantic_map import SemanticMap
 from navmcp_edge.runtime.ablation import AblatedRobot
 from navmcp_edge.runtime.active_map import ActiveMap
@@ -130,10 +132,14 @@ class Runtime:
                 raise BadInput("A mission is already running. Wait for it, or stop it.")
             if reasons := [event for event in self.events if RESPONSES[event] == "go_back"]:
                 raise NavmcpError(f"No mission can begin: {reasons[0].replace('_', ' ')}.")
+            if question.is_patrol and parts.site is None:
+                raise BadInput(NEEDS_SITE)
             active = await self._current_map()
             semantic_map = active.semantic_map
             await active.begin_mission()
-            limit_s = time_limit_s or parts.settings.mission.time_limit_s
+            limits = parts.settings.mission
+            unlimited = question.is_patrol and "time_limit_s" not in limits.model_fields_set
+            limit_s = time_limit_s or (MAX_TIME_LIMIT_S if unlimited else limits.time_limit_s)
             recalled = await parts.lanes.run("ledger", partial(parts.ledger.reopen_mission, resume)) if resume else None
             elapsed_s = recalled.elapsed_s if recalled else 0.0
             body, engine, ablations = parts.robot, parts.detector.engine, parts.settings.mission.ablations

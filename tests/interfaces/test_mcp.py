@@ -25,7 +25,7 @@ def test_a_client_plans_two_missions_in_a_place_that_is_remembered(tmp_path):
     async def plan():
         async with over_stdio(tmp_path) as robot:
             listed = {tool.name: tool for tool in (await robot.client.list_tools()).tools}
-            assert set(listed) == {*TOOLS, "start_mission", "wait", "stop"}
+            assert set(listed) == {*TOOLS, "start_mission", "patrol", "read_site", "wait", "stop"}
             assert listed["segment"].input_schema["required"] == ["target"]
             assert "start_mission" in await robot.refused("look_around")
             assert "empty" in await robot.refused("start_mission", question=" ")

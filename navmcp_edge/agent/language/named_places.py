@@ -58,6 +58,7 @@ class PlaceNames:
             read,
             text=text,
             query=self.unmasked(read.query),
+            task=self.unmasked(read.task),
             unread=self.unmasked(read.unread),
             aside=self.unmasked(read.aside),
             core=_STAND_IN.sub("room", read.core),  # It is put to a model, to which the name would mean nothing.

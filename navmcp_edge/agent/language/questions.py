@@ -11,6 +11,7 @@ from navmcp_edge.agent.language.mentions import mentions
 from navmcp_edge.agent.language.names import is_known, respelled
 from navmcp_edge.agent.language.premises import with_room_word
 from navmcp_edge.agent.language.tagging import is_verb, lemmas
+from navmcp_edge.agent.language.tasks import task_in
 from navmcp_edge.agent.language.text_queries import with_text_query
 from navmcp_edge.agent.language.words import check_text, has, tokens, whole_number
 from navmcp_edge.core import query as q
@@ -32,6 +33,8 @@ def understand(text: str, choices: Sequence[str] = ()) -> Question:
     check_text(text, "question", "Is the TV on?")
     _check_choices(choices)
     words = tokens(with_room_word(text))
+    if len(words) <= MAX_WORDS and not choices and (task := task_in([respelled(word) for word in words])):
+        return Question(text, (), task=task)
     said = sentences.read([respelled(word) for word in words[:MAX_WORDS]])
     unread, query = (*said.unread, *words[MAX_WORDS:]), said.query
     cannot = _cannot(said.words) if unread or _PRICES.intersection(said.words) else None

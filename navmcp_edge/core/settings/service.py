@@ -6,6 +6,7 @@ from pydantic import Field, field_validator
 
 from navmcp_edge.core.profile import Section
 from navmcp_edge.core.settings.paths import FilePath
+from navmcp_edge.core.settings.urls import is_usable
 
 
 class ServiceSettings(Section):
@@ -13,6 +14,16 @@ class ServiceSettings(Section):
     token_file: FilePath | None = None
     """The token itself is never a setting, so that no message about settings can show it."""
     requests_per_s: float = Field(30.0, ge=1)
+    webhook_url: str | None = None
+    """Is sent each patrol's changes, and each standing order's unexpected answer."""
+    webhook_pictures: bool = False
+
+    @field_validator("webhook_url")
+    @classmethod
+    def _is_a_url(cls, url: str | None) -> str | None:
+        if url is not None and not is_usable(url, "http", "https"):
+            raise ValueError("give an http:// or https:// address")
+        return url
 
     @field_validator("listen")
     @classmethod

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Annotated, NoReturn
 import typer
 
 from navmcp_edge.agent.language.questions import understand
-from navmcp_edge.core.errors import NavmcpError
+from navmcp_edge.core.errors import BadInput, NavmcpError
+from navmcp_edge.core.patrol import NEEDS_SITE, PATROL
 from navmcp_edge.core.question import Question
 from navmcp_edge.core.records import Json
 from navmcp_edge.core.result import EXIT_CODES, Result
@@ -21,6 +22,8 @@ from navmcp_edge.interfaces.cli.terminal import errors, output, progress, show_r
 if TYPE_CHECKING:
     from navmcp_edge.assembly import Assembly
 
+Server = Annotated[str | None, typer.Option(metavar="URL", help="Ask the robot that is served there.")]
+
 
 @with_settings("mission", "planner", "recording", "site", "sim", "storage")
 def ask(
@@ -29,16 +32,32 @@ def ask(
     choice: Choices = None,
     as_json: JsonFlag = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show how the question is understood.")] = False,
-    server: Annotated[str | None, typer.Option(metavar="URL", help="Ask the robot that is served there.")] = None,
+    server: Server = None,
 ) -> None:
     """Ask a question. The robot goes and looks, and answers with the pictures that prove it."""
     understood = understand(question, choice or ())
     if dry_run:
         _show_understanding(understood, as_json=as_json)
         return
-    if server is None:
-        run_and_show(settings, understood, as_json=as_json)
-    show_and_exit(Client(server, settings.service).ask(question_body(understood, settings)), as_json=as_json)
+    _carry_out(settings, understood, server, as_json=as_json)
+
+
+@with_settings("mission.time_limit_s", "recording", "site", "sim", "storage")
+def patrol(settings: Settings, as_json: JsonFlag = False, server: Server = None) -> None:
+    """Go round every room of a site, and report what has changed since the last time. The first takes the inventory."""
+    _carry_out(settings, understand(PATROL), server, as_json=as_json)
+
+
+def _carry_out(settings: Settings, question: Question, server: str | None, *, as_json: bool) -> NoReturn:
+    if server is not None:
+        show_and_exit(Client(server, settings.service).ask(question_body(question, settings)), as_json=as_json)
+    if question.is_patrol and settings.site.name is None:
+        raise BadInput(NEEDS_SITE)
+    if question.task and not question.is_patrol:
+        from navmcp_edge.assembly.recollection import recollect
+
+        show_and_exit(recollect(settings, question).as_json(), as_json=as_json)
+    run_and_show(settings, question, as_json=as_json)
 
 
 def run_and_show(settings: Settings, question: Question, *, as_json: bool, resume: str | None = None) -> NoReturn:

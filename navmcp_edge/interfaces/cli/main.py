@@ -11,12 +11,13 @@ import typer
 from navmcp_edge.core.errors import BadInput, NavmcpError
 from navmcp_edge.core.result import EXIT_CODES
 from navmcp_edge.core.text import printable
-from navmcp_edge.interfaces.cli.ask import ask
+from navmcp_edge.interfaces.cli.ask import ask, patrol
 from navmcp_edge.interfaces.cli.bench import bench_app
 from navmcp_edge.interfaces.cli.calibrate import calibrate
 from navmcp_edge.interfaces.cli.export import export_app
 from navmcp_edge.interfaces.cli.habitat import habitat_shim
 from navmcp_edge.interfaces.cli.options import MayRecord
+from navmcp_edge.interfaces.cli.orders import orders
 from navmcp_edge.interfaces.cli.replay import replay
 from navmcp_edge.interfaces.cli.report import missions, report
 from navmcp_edge.interfaces.cli.resume import resume
@@ -28,9 +29,10 @@ from navmcp_edge.interfaces.doctor import doctor
 BAD_USAGE = 2
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
-for command in (ask, resume, missions, report, replay, mcp, serve, status, stop, arm, queue, doctor, calibrate):
-    app.command(cls=MayRecord if command in (ask, serve) else None)(command)
-app.command()(habitat_shim)
+for command in (ask, patrol, resume, missions, report, replay, mcp, serve, status, stop, arm, queue, orders):
+    app.command(cls=MayRecord if command in (ask, patrol, serve) else None)(command)
+for command in (doctor, calibrate, habitat_shim):
+    app.command()(command)
 app.add_typer(sites_app, name="sites")
 app.add_typer(export_app, name="export")
 app.add_typer(bench_app, name="bench")

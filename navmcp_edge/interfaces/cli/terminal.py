@@ -51,8 +51,10 @@ def show_result(result: Json) -> None:
         output.print(f"{'Choice' if result['status'] == 'answered' else 'Best guess'}: {printable(result['choice'])}")
     if basis := result.get("basis"):  # An older service gives none.
         output.print(f"Basis: {basis}. {PLANNERS_WORD * (basis == 'planner')}".rstrip(". ") + ".")
-    for number, cited in enumerate(result["citations"]):
-        output.print(f"\n  {cited['keyframe']} at {cited['t']:.0f} s: {printable(cited['claim'])}\n  {cited['image']}")
+    pairs = [change[side] for change in result.get("changes", ()) for side in ("before", "after")]
+    for number, cited in enumerate(pairs or result["citations"]):
+        when = cited.get("taken_at") or f"{cited['t']:.0f} s"
+        output.print(f"\n  {cited['keyframe']} at {when}: {printable(cited['claim'])}\n  {cited['image']}")
         if output.color_system and number < _MAX_THUMBNAILS and Path(cited["image"]).is_file():
             output.print(_thumbnail(Path(cited["image"]), cited["box"]))
     searched = ", ".join(f"{place['place']} {place['coverage']:.0%}" for place in result["searched"])

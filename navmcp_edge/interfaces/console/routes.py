@@ -14,10 +14,12 @@ from starlette.routing import Route
 from navmcp_edge.core.geometry import Point
 from navmcp_edge.core.records import Json
 from navmcp_edge.interfaces.console.live import Live, picture_path
+from navmcp_edge.interfaces.report.drawing import draw
 from navmcp_edge.interfaces.report.pages import inline, render, report_page
 from navmcp_edge.interfaces.report.story import tell
 from navmcp_edge.interfaces.service.access import PAGE_PATH
 from navmcp_edge.interfaces.service.status import status
+from navmcp_edge.interfaces.site_summary import site_summary, with_addresses
 from navmcp_edge.ledger.history import list_missions, read_mission
 from navmcp_edge.runtime.marks import MAX_NAME_CHARACTERS
 from navmcp_edge.runtime.mission_manager import MissionManager
@@ -64,6 +66,7 @@ class Console:
             Route("/console/missions", self._missions),
             Route("/console/missions/{mission}", self._story),
             Route("/console/missions/{mission}/report", self._report),
+            Route("/console/patrols", self._patrols),
             Route("/console/walk", self._walk, methods=["POST"]),
             Route("/console/lines", self._add_line, methods=["POST"]),
             Route("/console/places", self._add_place, methods=["POST"]),
@@ -118,6 +121,21 @@ class Console:
         async with self._reading:
             return HTMLResponse(await asyncio.to_thread(page), headers={"Content-Disposition": "attachment"})
 
+    async def _patrols(self, request: Request) -> Response:
+        parts = self._manager.built.parts
+
+        def page() -> bytes:
+            summary, site = with_addresses(site_summary(parts.settings)), parts.site.saved if parts.site else None
+            for patrol in summary["patrols"]:
+                for cited in (change[side] for change in patrol["changes"] for side in ("before", "after")):
+                    cited |= {"source": cited["image"], "boxes": [cited["box"]]}
+            items = [item | {"status": "confirmed", "at": item["position"][:2]} for item in summary["inventory"]]
+            drawing = draw(site.contents.sketch | {"objects": items}) if site and items else None
+            return render("site.html", map=drawing, address="data-src", **summary)
+
+        async with self._reading:
+            return HTMLResponse(await asyncio.to_thread(page))
+
     async def _walk(self, request: Request) -> Response:
         wanted = _Pointed.model_validate_json(await request.body())
         job = await self._manager.begin(self._manager.marks.order_to(wanted.epoch, wanted.at), "console")
@@ -150,7 +168,7 @@ def _whole_page() -> tuple[bytes, str]:
     """In one piece, so that no limit can let half of it through; and its policy, under which no other site may frame
     it to have someone press Arm unawares."""
     style, style_source = inline("story.css", "console.css")
-    script, script_source = inline("link.js", "map.js", "history.js", "live.js")
+    script, script_source = inline("link.js", "map.js", "history.js", "site.js", "live.js")
     return render("console.html", style=style, script=script, name_characters=MAX_NAME_CHARACTERS), (
         f"default-src 'none'; script-src {script_source}; style-src {style_source}; img-src blob: data:; "
         "connect-src 'self'; frame-ancestors 'none'; base-uri 'none'; form-action 'none'"

@@ -12,7 +12,8 @@ You plan for a real walking robot, which answers a question about the place it i
 own way and avoids obstacles; you give it goals in words.
 
 1. Call start_mission with the person's question, and its choices if it has any. Start one only when a person asks. \
-If the query in the reply is not what was asked, call restate_question.
+If the query in the reply is not what was asked, call restate_question. A question about where something was last \
+seen, or about what has changed, is answered in that reply, from memory.
 2. Call navigate_to_object for the thing asked about. Give `rooms` if the question names one, and `find_all` to count. \
 If `stop_reason` is "budget", call it again. If you see pictures, you can also steer by them: look_around(show=true), \
 show_walk and show_map give an overview, and go_to walks to an exit, an object or a point in a picture.
@@ -37,6 +38,15 @@ class StartMission(Arguments):
     choices: list[str] | None = Field(None, description="The possible answers, if the question has a fixed set.")
 
 
+class Patrol(Arguments):
+    """Have the robot go round every room of its site and report what was added, removed or moved since the last
+    patrol. It takes minutes, and needs no other call but wait. Start one only when a person asks."""
+
+
+class ReadSite(Arguments):
+    """The site's inventory, the changes that recent patrols found, and the standing orders. The robot does not move."""
+
+
 class Wait(Arguments):
     """Go on waiting for a call that replied "running". Any other call halts that one first."""
 
@@ -53,12 +63,14 @@ _WALKING = (
     "look_around",
     "detect_objects_360",
     "read_text",
+    "patrol",
 )
 
 
 def tools(*, send_pictures: bool) -> list[types.Tool]:
     listed = []
-    for name, schema in ({"start_mission": StartMission} | TOOLS | {"wait": Wait, "stop": Stop}).items():
+    own = {"patrol": Patrol, "read_site": ReadSite, "wait": Wait, "stop": Stop}
+    for name, schema in ({"start_mission": StartMission} | TOOLS | own).items():
         arguments = schema.model_json_schema()
         del arguments["title"], arguments["description"]
         if name == "review_image":

@@ -20,9 +20,12 @@ from pydantic import ValidationError
 from navmcp_edge.agent.evidence import Evidence
 from navmcp_edge.agent.language.questions import understand
 from navmcp_edge.core.errors import BadInput, NavmcpError, StorageError, first_problem
+from navmcp_edge.core.patrol import PATROL
+from navmcp_edge.core.question import Question
 from navmcp_edge.core.records import Json, ToolCall
 from navmcp_edge.interfaces.mcp.catalogue import StartMission
-from navmcp_edge.runtime.job import Job
+from navmcp_edge.interfaces.site_summary import site_summary
+from navmcp_edge.runtime.job import Job, Recollected
 from navmcp_edge.runtime.mission import MissionOver
 from navmcp_edge.runtime.mission_manager import MissionManager, Unavailable, in_words
 
@@ -83,6 +86,8 @@ class Pilot:
         """Cancelling it halts the robot."""
         if request.call.tool == "stop":
             return await self._stop(request)
+        if request.call.tool == "read_site":
+            return await self._read_site(request)
         stops, parked = self._manager.stops, self._parked
         if parked and request.client == parked.client and request.call in (ToolCall("wait", {}), parked.call):
             return await self._await(self._unpark(), request)
@@ -153,7 +158,7 @@ class Pilot:
         mission, self._abandoned = self._job and self._job.mission, True
         if tool == "start_mission":
             return  # It walks nowhere, and half a start would leave a mission that nobody closes.
-        if mission and mission.over:
+        if mission and (mission.over or tool == "patrol"):
             self._manager.cancel("cancelled")  # It may be walking back to its start.
         else:
             turn.cancel()
@@ -168,11 +173,24 @@ class Pilot:
         with self._working():
             return reply({"stopped": True} | ({"result": await _result(job, request)} if job and own else {}))
 
+    async def _read_site(self, request: Request) -> types.CallToolResult:
+        try:
+            return reply(request.publish(await asyncio.to_thread(site_summary, self._manager.built.parts.settings)))
+        except NavmcpError as error:
+            return reply({"error": str(error)})
+
+    async def _patrol(self, request: Request, stops: int) -> Json:
+        self._job = job = await self._begin(understand(PATROL), request, stops)
+        job.steps.listener = lambda line: self._report(line)
+        return await _result(job, request)
+
     async def _take_turn(self, request: Request, stops: int) -> _Outcome:
         with self._working():
             try:
                 if request.call.tool == "start_mission":
                     result, delivered = reply(await self._start(request, stops)), _nothing
+                elif request.call.tool == "patrol":
+                    result, delivered = reply(await self._patrol(request, stops)), _nothing
                 else:
                     result, delivered = await self._use_tool(request)
             except NavmcpError as error:
@@ -190,14 +208,11 @@ class Pilot:
         except ValidationError as error:
             raise BadInput(f"Invalid arguments, so nothing was done. {first_problem(error)}") from None
         manager, question = self._manager, understand(asked.question, asked.choices or ())
-        if self._job and self._owns_the_robot(request.client):
-            manager.cancel("replaced")
-            stops += 1
-            await asyncio.wait([self._job.result])
-        if stops != manager.stops:
-            raise Unavailable("The robot was stopped before the mission began.")
-        client = _Client(request.client)
-        self._job, self._client = await manager.begin(question, "mcp", lambda _: client), client
+        if question.is_patrol:
+            raise BadInput("That is an order to patrol. Call patrol.")
+        if question.task:
+            return {"result": await _result(await manager.ask(question, "mcp"), request)}
+        self._job = await self._begin(question, request, stops)
         limits, question = manager.built.parts.settings.mission, self._job.question
         return {
             "mission": self._job.id,
@@ -206,6 +221,17 @@ class Pilot:
             "max_turns": limits.max_turns,
             "turns_left": limits.max_turns,
         } | ({"named_places": [place.name for place in question.named_places]} if question.named_places else {})
+
+    async def _begin(self, question: Question, request: Request, stops: int) -> Job:
+        manager, client = self._manager, _Client(request.client)
+        if self._job and self._owns_the_robot(request.client):
+            manager.cancel("replaced")
+            stops += 1
+            await asyncio.wait([self._job.result])
+        if stops != manager.stops:
+            raise Unavailable("The robot was stopped before the mission began.")
+        job, self._client = await manager.begin(question, "mcp", lambda _: client), client
+        return job
 
     async def _use_tool(self, request: Request) -> _Outcome:
         job, call = self._job, request.call
@@ -243,7 +269,7 @@ class Pilot:
         return reply({"error": ended, "result": result}), _nothing
 
 
-async def _result(job: Job, request: Request) -> Json:
+async def _result(job: Job | Recollected, request: Request) -> Json:
     await asyncio.wait([job.result])
     result = request.publish({key: value for key, value in job.result.result().items() if key != "trajectory"})
     # The trace is ground truth, which no planner may have; and it is long.

@@ -27,6 +27,7 @@ def _clock(seconds: float) -> str:
 
 _templates = Environment(loader=PackageLoader(_PACKAGE), autoescape=True, trim_blocks=True, lstrip_blocks=True)
 _templates.filters["clock"] = _clock
+_templates.filters["date"] = lambda time: str(time)[:16].replace("T", " ") + " UTC"
 _templates.globals["COVERED"] = COVERED
 
 

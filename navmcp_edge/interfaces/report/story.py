@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Callable
 from dataclasses import dataclass
+from datetime import datetime, timedelta
 
 from navmcp_edge.core.records import COVERED, PLANNERS_WORD, UNNAMED, Json
 from navmcp_edge.core.text_detection import LEGIBLE
@@ -30,12 +31,13 @@ class Story:
     answer: str
     citations: list[Json]
     maps: list[Drawing]
-    """One for each odometry frame."""
+    """One for each epoch."""
     has_floor: bool
     rooms: list[Json]
     gaps: list[str]
     """What was not searched."""
     steps: list[Json]
+    changes: list[Json]
 
     @property
     def caveat(self) -> str:
@@ -43,7 +45,7 @@ class Story:
 
 
 def tell(record: Record, source: Source) -> Story:
-    summary, keyframes = record.summary, {keyframe["id"]: keyframe for keyframe in record.keyframes}
+    summary, keyframes = record.summary, {keyframe["id"]: keyframe for keyframe in (*record.earlier, *record.keyframes)}
     citations = [
         _citation(number, cited, keyframes[cited["keyframe"]], source)
         for number, cited in enumerate(summary["citations"], 1)
@@ -61,6 +63,14 @@ def tell(record: Record, source: Source) -> Story:
         sorted(rooms, key=lambda room: -room["coverage"]),
         _gaps(record, rooms, list(sketches.values())),
         _steps(record, source),
+        [
+            change
+            | {
+                side: _citation(0, change[side], keyframes[change[side]["keyframe"]], source)
+                for side in ("before", "after")
+            }
+            for change in record.changes
+        ],
     )
 
 
@@ -93,6 +103,8 @@ def _citation(number: int, cited: Json, keyframe: Json, source: Source) -> Json:
         "number": number,
         "anchor": f"evidence-{number}",
         "t": keyframe["t"],
+        "taken_at": keyframe.get("started_at")
+        and datetime.fromisoformat(keyframe["started_at"]) + timedelta(seconds=keyframe["t"]),
         "epoch": keyframe["epoch"],
         "pose": (keyframe["x"], keyframe["y"], keyframe["yaw"]),
         "source": source(keyframe, _EVIDENCE_PX),

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import asyncio
 import re
+from datetime import datetime
 from functools import partial
-from pathlib import PurePath
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from starlette.exceptions import HTTPException
@@ -15,13 +15,16 @@ from starlette.routing import Route
 
 from navmcp_edge.agent.language.questions import understand
 from navmcp_edge.core.errors import BadInput, StorageError, first_problem
+from navmcp_edge.core.patrol import PATROL
 from navmcp_edge.core.question import Question
 from navmcp_edge.core.records import Json
 from navmcp_edge.core.settings import MAX_TIME_LIMIT_S
 from navmcp_edge.interfaces.service.status import faults, status
+from navmcp_edge.interfaces.site_summary import schedule, site_summary, with_addresses
 from navmcp_edge.ledger.pictures import PICTURES
-from navmcp_edge.runtime.job import Job
+from navmcp_edge.runtime.job import Job, Recollected
 from navmcp_edge.runtime.mission_manager import MissionManager
+from navmcp_edge.runtime.orders.book import OrderBook
 from navmcp_edge.runtime.queue_runner import QueueRunner
 
 _MAX_WAIT_S = 30.0
@@ -34,6 +37,19 @@ class _Ask(BaseModel):
     question: str
     choices: list[str] = []
     time_limit_s: float | None = Field(None, gt=0, le=MAX_TIME_LIMIT_S)
+
+
+class _Patrol(BaseModel):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+    time_limit_s: float | None = Field(None, gt=0, le=MAX_TIME_LIMIT_S)
+
+
+class _Order(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    order: str
+    expect: str | None = None
 
 
 class _Follow(BaseModel):
@@ -52,6 +68,10 @@ class Api:
             Route("/v1/missions/{mission}", self._follow),
             Route("/v1/missions/{mission}/keyframes/{keyframe}.jpg", self._picture),
             Route("/v1/queue", self._queue, methods=["GET", "POST", "DELETE"]),
+            Route("/v1/patrols", self._patrol, methods=["POST"]),
+            Route("/v1/site", self._site),
+            Route("/v1/orders", self._orders, methods=["GET", "POST"]),
+            Route("/v1/orders/{number:int}", self._orders, methods=["DELETE"]),
             Route("/v1/status", self._status),
             Route("/health", self._health),
         ]
@@ -72,8 +92,25 @@ class Api:
 
     async def _ask(self, request: Request) -> Response:
         question, time_limit_s = await _asked(request)
-        job = await self._manager.begin(question, "http", time_limit_s=time_limit_s)
-        return JSONResponse({"mission": job.id}, 202, {"Location": f"/v1/missions/{job.id}"})
+        return _accepted(await self._manager.ask(question, "http", time_limit_s))
+
+    async def _patrol(self, request: Request) -> Response:
+        limit_s = _Patrol.model_validate_json(await request.body() or b"{}").time_limit_s
+        return _accepted(await self._manager.ask(understand(PATROL), "http", limit_s))
+
+    async def _site(self, request: Request) -> Response:
+        return JSONResponse(
+            with_urls(request, await asyncio.to_thread(site_summary, self._manager.built.parts.settings))
+        )
+
+    async def _orders(self, request: Request) -> Response:
+        book = OrderBook(self._manager.built.parts.settings.storage.state_dir)
+        if request.method == "POST":
+            wanted = _Order.model_validate_json(await request.body())
+            await asyncio.to_thread(book.add, wanted.order, wanted.expect, datetime.now())
+        elif request.method == "DELETE":
+            await asyncio.to_thread(book.remove, request.path_params["number"])
+        return JSONResponse(await asyncio.to_thread(schedule, book))
 
     async def _follow(self, request: Request) -> Response:
         job, wanted = self._job(request), _Follow.model_validate(dict(request.query_params))
@@ -106,17 +143,21 @@ class Api:
         found = faults(self._manager)
         return JSONResponse({"healthy": not found, "faults": found}, 503 if found else 200)
 
-    def _job(self, request: Request) -> Job:
-        for job in self._manager.jobs:
+    def _job(self, request: Request) -> Job | Recollected:
+        known: tuple[Job | Recollected, ...] = (*self._manager.jobs, *self._manager.recollected)
+        for job in known:
             if job.id == request.path_params["mission"]:
                 return job
         raise HTTPException(404, "The service does not have that mission; it may have restarted. See the ledger.")
 
 
+def _accepted(job: Job | Recollected) -> Response:
+    more = {"from_memory": True} if isinstance(job, Recollected) else {}
+    return JSONResponse({"mission": job.id, **more}, 202, {"Location": f"/v1/missions/{job.id}"})
+
+
 def with_urls(request: Request, result: Json) -> Json:
-    folder = f"{request.base_url}v1/missions/{result['mission']}/keyframes/"
-    cited = [citation | {"image": folder + PurePath(citation["image"]).name} for citation in result["citations"]]
-    return result | {"citations": cited}
+    return dict(with_addresses(result, str(request.base_url)))
 
 
 async def explain(request: Request, error: Exception) -> Response:

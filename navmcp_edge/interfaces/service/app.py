@@ -30,7 +30,7 @@ _GRACE_S = 2
 class WebServer(uvicorn.Server):
     def __init__(self, manager: MissionManager, queue_runner: QueueRunner, token: str | None) -> None:
         mcp, metrics = McpEndpoint(manager, with_urls), Metrics(manager, queue_runner)
-        manager.on_result = metrics.count_result
+        manager.listeners.append(metrics.count_result)
         routes = [*Api(manager, queue_runner).routes, *Console(manager, queue_runner).routes]
         app = Starlette(
             routes=[*routes, Route("/metrics", metrics.serve), Route(MCP_PATH, mcp)],

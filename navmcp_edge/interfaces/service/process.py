@@ -19,6 +19,9 @@ from navmcp_edge.interfaces.service.status import headline
 from navmcp_edge.interfaces.tokens import read_token
 from navmcp_edge.runtime.mission_manager import MissionManager
 from navmcp_edge.runtime.mission_queue import MissionQueue
+from navmcp_edge.runtime.orders.book import OrderBook
+from navmcp_edge.runtime.orders.notices import Notices
+from navmcp_edge.runtime.orders.runner import OrderRunner
 from navmcp_edge.runtime.queue_runner import QueueRunner
 from navmcp_edge.runtime.resting import rest_when_idle
 from navmcp_edge.runtime.runtime import Runtime
@@ -58,6 +61,9 @@ async def _run(built: Assembly, listener: socket.socket, token: str | None, noti
         manager, ended = MissionManager(built, runtime), asyncio.Event()
         manager.marks.recall()
         queue_runner = QueueRunner(manager, MissionQueue(parts.settings.storage.state_dir))
+        notices = Notices(parts.settings)
+        manager.listeners.append(notices.of_changes)
+        orders = OrderRunner(manager, OrderBook(parts.settings.storage.state_dir), notices.of_unexpected)
         web = WebServer(manager, queue_runner, token)
 
         def end() -> None:
@@ -74,7 +80,8 @@ async def _run(built: Assembly, listener: socket.socket, token: str | None, noti
             watching = watch_control(
                 notifier, lambda: runtime.drive.last_tick_t, lambda: headline(manager, queue_runner)
             )
-            works = watching, queue_runner.run(), rest_when_idle(manager), web.serve([listener])
+            noticing = notices.run(lambda: manager.closed and not manager.busy)
+            works = watching, queue_runner.run(), orders.run(), noticing, rest_when_idle(manager), web.serve([listener])
             tasks = [asyncio.ensure_future(work) for work in works]
             for task in tasks:
                 task.add_done_callback(lambda _: end())

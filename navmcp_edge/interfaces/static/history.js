@@ -80,9 +80,12 @@ const missionShown = () => location.hash.match(/^#missions\/([\w-]+)$/)?.[1];
 async function tellStory(mission) {
   $("#story").replaceChildren(el("p", { class: "story faint" }, "Loading…"));
   const story = await read(`/console/missions/${mission}`, "text");
-  if (mission !== missionShown()) return;
-  $("#story").innerHTML = story;
-  for (const image of $("#story").querySelectorAll("img")) {
+  if (mission === missionShown()) showMarkup("#story", story);
+}
+
+function showMarkup(selector, markup) {
+  $(selector).innerHTML = markup;
+  for (const image of $(selector).querySelectorAll("img")) {
     image.closest("figure").tabIndex = 0;
     pictureWatch.observe(image);
   }
@@ -97,12 +100,15 @@ async function saveReport(mission) {
 $("#save").onclick = () => saveReport(missionShown()).catch(complain);
 
 function showPage() {
-  const page = link.needsToken ? "login" : missionShown() ? "telling" : location.hash === "#missions" ? "history" : "live";
+  const named = { "#missions": "history", "#site": "rounds" }[location.hash] ?? "live";
+  const page = link.needsToken ? "login" : missionShown() ? "telling" : named;
   for (const each of $("#pages").children) each.hidden = each.id !== page;
   $("#viewer").hidden = true;
   $("#pages").scrollTop = 0;
   $("#to-live").classList.toggle("here", page === "live");
   $("#to-missions").classList.toggle("here", page === "history" || page === "telling");
+  $("#to-site").classList.toggle("here", page === "rounds");
+  if (page === "rounds") showSite().catch(complain);
   if (page === "history") listMissions(0).catch(complain);
   if (page === "telling") tellStory(missionShown()).catch(complain);
 }

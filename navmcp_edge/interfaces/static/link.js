@@ -68,14 +68,14 @@ function read(path, form, stillWanted = () => true) {
   });
 }
 
-// True if it was done. It is never sent again by itself, nor after a stop that was pressed while it waited its turn.
+// Gives the reply if it was done, and false if not. It is never sent again by itself, nor after a stop that was pressed while it waited its turn.
 let stops = 0;
 function command(method, path, body = {}) {
   const before = stops;
   return inCommandTurn(async () => {
     if (link.stopping || stops !== before) return complain(new Refusal(409, "That was not sent, because of the stop."));
     $("#problem").hidden = true;
-    return request(method, path, body, SLOW_TIMEOUT_MS).then(() => true, complain);
+    return request(method, path, body, SLOW_TIMEOUT_MS).then((response) => response.json()).catch(complain);
   });
 }
 

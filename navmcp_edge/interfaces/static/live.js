@@ -112,9 +112,11 @@ $("#lost button").onclick = () => command("DELETE", "/console/lost");
 $("#asking").onsubmit = async (event) => {
   event.preventDefault();
   const choices = $("#choices").value.split("\n").map((line) => line.trim()).filter(Boolean);
-  if (await command("POST", "/v1/missions", { question: $("#question").value, choices })) {
+  const reply = await command("POST", "/v1/missions", { question: $("#question").value, choices });
+  if (reply) {
     $("#asking").reset();
     $("#question").blur();
+    if (reply.from_memory) location.hash = `#missions/${reply.mission}`;
   }
 };
 

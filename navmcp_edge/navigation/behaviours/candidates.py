@@ -33,7 +33,8 @@ class SearchGoal:
 
     wanted: ObjectTarget | None = None
     rooms: tuple[str, ...] = ()
-    only: frozenset[int] | None = None
+    only: frozenset[int | None] | None = None
+    """None among them stands for floor that is in no room yet."""
     preferred: tuple[str, ...] = ()
 
     def promise(self, snapshot: MapSnapshot, room_id: int | None) -> float:

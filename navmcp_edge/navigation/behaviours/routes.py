@@ -13,6 +13,7 @@ from navmcp_edge.navigation.behaviours.context import Behaviour, BehaviourContex
 from navmcp_edge.navigation.behaviours.points import walk_to_point
 from navmcp_edge.navigation.behaviours.reading import reach_signed_room
 from navmcp_edge.navigation.behaviours.search import explore, find_object, sweep_rooms
+from navmcp_edge.navigation.behaviours.tour import tour
 from navmcp_edge.navigation.behaviours.wayfinding import leave_room, to_door, walk_ahead
 from navmcp_edge.perception.semantic_map import MapSnapshot
 
@@ -53,6 +54,8 @@ def _follow(context: BehaviourContext, leg: Leg) -> Behaviour[Done]:
             return (yield from _visit_room(context, leg))
         case "explore":
             return (yield from explore(context, SearchGoal(), lambda _: None))
+        case "tour":
+            return (yield from tour(context))
         case "return_to_start":
             return _outcome((yield from context.walk(context.tried.start)))
     return Done("ungrounded", "not understood; name a room, an object, a turn, a distance or a door")

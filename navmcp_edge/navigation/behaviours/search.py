@@ -56,9 +56,11 @@ def find_object(context: BehaviourContext, wanted: ObjectTarget, unless: Unless 
     return (yield from explore(context, goal, ending, walked_to))
 
 
-def sweep_rooms(context: BehaviourContext, rooms: frozenset[int]) -> Behaviour[Done]:
-    """Examine the whole of these rooms."""
-    done = yield from explore(context, SearchGoal(only=rooms), lambda _: None)
+def sweep_rooms(
+    context: BehaviourContext, rooms: frozenset[int], ending: Callable[[MapSnapshot], Done | None] = lambda _: None
+) -> Behaviour[Done]:
+    """Examine the whole of these rooms, or as much as `ending` takes for enough."""
+    done = yield from explore(context, SearchGoal(only=rooms), ending)
     for room in sorted(rooms):
         while (yield from seek_a_name(context, room)):
             pass

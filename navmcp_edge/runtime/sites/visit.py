@@ -39,8 +39,7 @@ _FIRST_NODE_S = 3.0
 class NotLocalized(NavmcpError):
     reason = "not_localized"
 
-    def __init__(self, name: str, *, fenced: bool) -> None:
-        needed = "its keep-out lines are" if fenced else "that place is"
+    def __init__(self, name: str, needed: str) -> None:
         super().__init__(
             f'I do not recognise the site "{name}" from here, so I cannot tell where {needed}. '
             "Show me where I am in the console, or take me somewhere that I have mapped."
