@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
+from navmcp_edge.agent.causes import with_cause
 from navmcp_edge.agent.claims import agreement
 from navmcp_edge.agent.descriptions import is_region
 from navmcp_edge.agent.evaluator.coverage import searched_places
@@ -14,6 +15,7 @@ from navmcp_edge.agent.evaluator.selection import Selection
 from navmcp_edge.agent.evaluator.verdict import Verdict
 from navmcp_edge.agent.evidence import Evidence
 from navmcp_edge.agent.language.answers import meaning
+from navmcp_edge.agent.language.named_places import PlaceNames
 from navmcp_edge.agent.quoting import quote
 from navmcp_edge.agent.text_answers import Unread
 from navmcp_edge.agent.tools.schemas import GiveAnswer
@@ -28,7 +30,7 @@ _CANNOT: dict[Cannot, str] = {
     "past": "I can see how things are now, and remember only where I last saw something and what my patrols found",
     "price": "looking does not tell a price",
     "language": "I only understand English",
-    "order": "I answer questions, and can walk only to places that are named in the console",
+    "order": "I answer questions, and can walk only to places that are named in the console, such as home",
     "unseen": "looking does not tell that",
 }
 _EXAMPLE = 'Ask me something such as "Is the TV in the living room on?"'
@@ -66,17 +68,19 @@ def conclude(evidence: Evidence) -> GiveAnswer:
         try:
             return quote(evidence, question.text_query)
         except Unread as why:
-            return unknown(evidence, str(why))
+            return unknown(evidence, with_cause(evidence, str(why)))
     selection = Selection(evidence)
     return answer_from(selection, judge(selection))
 
 
 def answer_from(selection: Selection, verdict: Verdict) -> GiveAnswer:
     evidence, cited = selection.evidence, views_of(verdict)
+    if not (verdict.readings or verdict.objects):  # Beside views of furniture, one of bare wall proves nothing more.
+        cited = [view for view in cited if evidence.sightings[view]] or cited
     choices = _choices(selection, verdict)
     best = [choice for choice, fit in choices.items() if fit == max(choices.values()) > Fit.NO]
     settled = len(best) == 1 and choices[best[0]] == Fit.YES
-    says, guess = verdict.says, next(iter(best), None)
+    says, guess = PlaceNames(evidence.question.named_places).at_spots(verdict.says), next(iter(best), None)
     if verdict.value is None:
         if settled and verdict.absent and meaning(best[0], evidence.question).absent and verdict.guess is None:
             return GiveAnswer(text=f"{says}.", choice=guess, citations=cited)  # "There is none" is on offer.

@@ -53,7 +53,7 @@ def digest(evidence: Evidence, max_tokens: int, max_turns: int) -> str:
     task += f"\nChoices: {compact(question.choices)}" if question.choices else ""
     task += f"\nNot understood: {compact(' '.join(question.unread))}" if question.unread else ""
     task += f"\nQuery: {compact(as_json(question.query))}" if question.query else ""
-    left_s, turns_left = max(evidence.time_left_s, 0), max_turns - len(turns)
+    left_s, turns_left = max(evidence.time_left_s, 0), max_turns - evidence.turn + 1
     status = f"Turn {evidence.turn} of {max_turns}; {turns_left} turns and {left_s:.0f} s left."
     task = _clip(task, max_tokens // 2)
     left = max_tokens - count_tokens(task) - count_tokens(status) - 2

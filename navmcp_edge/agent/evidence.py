@@ -48,6 +48,7 @@ class Evidence:
         """The map frame that the robot is in now."""
         self._restored: frozenset[str] = frozenset()
         self.walked_before_m = 0.0
+        self._cut_turn = 0
         self.unexplored = True
         """Whether any edge of the map is still open."""
         self.turns: list[Turn] = []
@@ -63,7 +64,7 @@ class Evidence:
 
     def restore(self, recalled: Recalled) -> None:
         """Take up what an earlier process committed. Its positions keep their own epoch."""
-        self.walked_before_m = recalled.walked_m
+        self.walked_before_m, self._cut_turn = recalled.walked_m, recalled.cut_turn
         self.keyframes = {keyframe.id: keyframe for keyframe in recalled.keyframes}
         self.sightings, self._restored = dict.fromkeys(self.keyframes, ()), frozenset(self.keyframes)
         for sighting in recalled.sightings:
@@ -81,7 +82,7 @@ class Evidence:
     @property
     def turn(self) -> int:
         """The number of the turn in progress."""
-        return len(self.turns) + 1
+        return max(self.turns[-1].number if self.turns else 0, self._cut_turn) + 1
 
     @property
     def time_left_s(self) -> float:

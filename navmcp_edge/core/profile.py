@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import math
-from typing import Literal
+import re
+from typing import Annotated, Literal
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt
+from pydantic_core import PydanticCustomError
 
 from navmcp_edge.core.geometry import Floats, Mask, Twist
 
@@ -17,6 +19,17 @@ class Section(BaseModel):
     """A group of settings. An unknown name is an error, since a misspelt limit would otherwise not apply."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+def matching(pattern: str, wanted: str) -> AfterValidator:
+    """Refuses in words, where pydantic would show the pattern."""
+
+    def check(text: str) -> str:
+        if not re.fullmatch(pattern, text):
+            raise PydanticCustomError("text", "give {wanted}", {"wanted": wanted})
+        return text
+
+    return AfterValidator(check)
 
 
 class CameraProfile(Section):
@@ -53,7 +66,7 @@ class LidarProfile(Section):
 
 
 class RobotProfile(Section):
-    name: str = Field("go2", pattern=r"^[\w.+-]{1,64}$")
+    name: Annotated[str, matching(r"[\w.+-][\w .+-]{0,63}", "1 to 64 letters, digits, spaces and . + - _")] = "go2"
     """Results carry it, since figures from different bodies and cameras do not compare."""
     calibrated: bool = False
     """`navmcp calibrate` sets it."""

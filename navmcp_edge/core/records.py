@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import math
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
@@ -159,6 +161,16 @@ class Place:
     @property
     def searched(self) -> bool:
         return self.coverage >= COVERED and not self.open and not self.unexplained
+
+
+def distinct_places(places: Sequence[Place]) -> list[Place]:
+    """A room that was mapped both before and after a restart is given once, as it was examined most."""
+    examined_m2: defaultdict[tuple[str, str], float] = defaultdict(float)
+    for place in places:
+        examined_m2[place.name, place.epoch] += place.area_m2 * place.coverage
+    fullest = dict(sorted(examined_m2, key=examined_m2.__getitem__))
+    fullest[UNNAMED] = places[-1].epoch if places else ""  # An earlier one may have been named since.
+    return [place for place in places if fullest[place.name] == place.epoch]
 
 
 @dataclass(frozen=True, slots=True)

@@ -33,6 +33,10 @@ class Unfinished:
     choices: tuple[str, ...]
     robot: str
     setup: Json
+    time_limit_s: float
+    reason: str | None
+    """Why it was stopped or failed. None if its process died."""
+    is_latest: bool
 
 
 @dataclass(frozen=True)
@@ -52,11 +56,16 @@ class Recalled:
     notes: tuple[Note, ...]
     open_goals: dict[str, int]
     text_detections: tuple[TextDetection, ...] = ()
+    cut_turn: int = 0
+    """The turn that was in progress. It keeps what it had stored, and the mission goes on with the next."""
 
 
 class Ledger(Protocol):
     def open_mission(self, brief: Brief) -> str:
         """Returns the mission's id."""
+
+    def interrupted(self) -> Unfinished | None:
+        """The latest mission that is unfinished and that no process is running."""
 
     def reopen_mission(self, mission: str) -> Recalled: ...
 

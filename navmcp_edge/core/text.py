@@ -1,6 +1,15 @@
 """Text from people, models and servers, made safe to store or to print."""
 
+import re
+
 from navmcp_edge.core.errors import BadInput
+
+_ESCAPE_SEQUENCE = re.compile(r"(?:(?:\x1b|\^\[|\\e|\\033|\\x1b)\[|\x9b)[0-?]*[@-~]|\x1b\][^\x07\x1b]*(?:\x07|\x1b\\)")
+"""A terminal's colour code or link, as it is or as a shell spells it."""
+
+
+def without_escapes(text: str) -> str:
+    return _ESCAPE_SEQUENCE.sub("", text)
 
 
 def check_encodable(text: str, what: str) -> None:

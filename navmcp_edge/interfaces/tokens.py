@@ -8,6 +8,8 @@ import re
 from navmcp_edge.core.errors import BadInput
 from navmcp_edge.core.settings.service import ServiceSettings
 
+STAMP_HEADER = "Navmcp-Stamp"
+"""Carries the `stamp` of the status on which a command was given, so that a late one can be refused."""
 VARIABLE = "NAVMCP_TOKEN"
 _LEAST_CHARACTERS = 16
 

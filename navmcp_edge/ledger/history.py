@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import fcntl
 import json
+import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from datetime import datetime, timezone
 from pathlib import Path
 
 from sqlite_utils import Database
@@ -23,6 +25,9 @@ _JSON_COLUMNS = ("choices", "arguments", "result", "box", "names", "citations", 
 _SUMMARY = """SELECT id AS mission, started_at, question, choices, subject, status, reason, answer, choice, citations,
     {basis} AS basis, robot, engine, planner, turns, path_m, duration_s
     FROM missions LEFT JOIN answers ON mission = id"""
+_MATCHING = """WHERE started_at >= coalesce(?, '') AND started_at < coalesce(?, '~')
+    AND holds_words(printf('%s %s %s %s', id, question, answer, coalesce(status, 'running interrupted')))
+    ORDER BY missions.rowid DESC LIMIT ? OFFSET ?"""
 _EARLIER = """SELECT k.*, started_at FROM keyframes k JOIN missions m ON m.id = mission
     WHERE mission != ? AND k.id IN (SELECT value FROM json_each(?))"""
 
@@ -44,14 +49,28 @@ class Record:
     notes: list[Json]
     maps: list[Json]
     text_detections: list[Json]
+    cuts: list[Json]
 
 
-def list_missions(state_dir: Path, limit: int = -1, skip: int = 0) -> list[Json]:
-    """Newest first. One that has not ended has the status `running` or `interrupted`."""
+def list_missions(
+    state_dir: Path,
+    limit: int = -1,
+    skip: int = 0,
+    search: str = "",
+    since: datetime | None = None,
+    before: datetime | None = None,
+) -> list[Json]:
+    """Newest first. One that has not ended has the status `running` or `interrupted`.
+
+    Each word of `search` must be in the question, the answer, the status or the id, in any case.
+    """
     if not has_ledger(state_dir):
         return []
+    words = plain_text(search).casefold().split()
+    first, last = (time and time.astimezone(timezone.utc).isoformat(timespec="seconds") for time in (since, before))
     with reading(state_dir) as db:
-        rows = db.query(f"{_summaries(db)} ORDER BY missions.rowid DESC LIMIT ? OFFSET ?", [limit, skip])
+        db.conn.create_function("holds_words", 1, lambda text: all(map(text.casefold().__contains__, words)))
+        rows = db.query(f"{_summaries(db)} {_MATCHING}", [first, last, limit, skip])
         return [_summary(state_dir, row) for row in rows]
 
 
@@ -62,7 +81,8 @@ def read_mission(state_dir: Path, mission: str | None = None) -> Record:
         raise nothing
     with reading(state_dir) as db:
         name = mission and plain_text(mission)
-        query = f"{_summaries(db)} WHERE id = coalesce(?, id) ORDER BY missions.rowid DESC LIMIT 1"
+        which = "WHERE ? IS NULL ORDER BY missions.rowid DESC LIMIT 1" if name is None else "WHERE id = ?"
+        query = f"{_summaries(db)} {which}"
         if (row := next(db.query(query, [name]), None)) is None:
             unknown = BadInput(f"There is no mission {(name or '')[:80]!r} in {state_dir}. See `navmcp missions`.")
             raise nothing if mission is None else unknown
@@ -76,7 +96,7 @@ def read_mission(state_dir: Path, mission: str | None = None) -> Record:
         summary, changes = _summary(state_dir, row), rows("changes")
         cited = [one["keyframe"] for one in (*summary["citations"], *(change["before"] for change in changes))]
         earlier = list(db.query(_EARLIER, [wanted, json.dumps(cited)]))
-        return Record(summary, changes, earlier, *map(rows, tables))
+        return Record(summary, changes, earlier, *map(rows, (*tables, "cuts")))
 
 
 def _summaries(db: Database) -> str:
@@ -94,8 +114,10 @@ def has_ledger(state_dir: Path) -> bool:
 @contextmanager
 def reading(state_dir: Path) -> Iterator[Database]:
     path = (state_dir / FILE_NAME).absolute()
+    # A reader of a ledger that no writer has open would have to make its log, which a read-only folder forbids.
+    unchanging = not (os.access(state_dir, os.W_OK) or Path(f"{path}-wal").exists())
     try:
-        with closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True)) as connection:
+        with closing(sqlite3.connect(f"{path.as_uri()}?mode=ro&immutable={unchanging:d}", uri=True)) as connection:
             db = Database(connection)
             refuse_if_newer(db, path)
             db.execute("BEGIN")  # So that every table is read as of one moment.

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import json
+from pathlib import Path
+
 from sqlite_utils import Database, Migrations
 
 migrations = Migrations("ledger")
@@ -219,4 +222,40 @@ def m007_patrols(db: Database) -> None:
     optics TEXT NOT NULL, -- JSON: the camera's 4 x 4 place on the body, its half-tangents, and the picture's shape
     depth BLOB NOT NULL, -- zlib of little-endian 16-bit millimetres, for the next patrol to compare with
     PRIMARY KEY (site, keyframe)
+)""")
+
+
+@migrations()
+def m008_picture_sizes(db: Database) -> None:
+    """This is the one time that every picture's file is looked at."""
+    db.execute("""CREATE TABLE pictures (
+    number INTEGER PRIMARY KEY REFERENCES keyframes(number), -- gone once pruned
+    bytes INTEGER NOT NULL,
+    cited INTEGER NOT NULL DEFAULT 0 -- 1 if an answer or a patrol's change cites it
+)""")
+    db.execute("CREATE INDEX pictures_by_cited ON pictures (cited)")
+    db.execute("CREATE TABLE pictures_total (bytes INTEGER NOT NULL)")
+    db.execute("INSERT INTO pictures_total VALUES (0)")
+    for event, change in (("INSERT", "+ new.bytes"), ("DELETE", "- old.bytes")):
+        update = f"UPDATE pictures_total SET bytes = bytes {change}"
+        db.execute(f"CREATE TRIGGER pictures_{event.lower()} AFTER {event} ON pictures BEGIN {update}; END")
+    cited = {each["keyframe"] for (row,) in db.execute("SELECT citations FROM answers") for each in json.loads(row)}
+    cited |= {json.loads(side)["keyframe"] for row in db.execute("SELECT before, after FROM changes") for side in row}
+    folder = Path(db.execute("SELECT file FROM pragma_database_list WHERE name = 'main'").fetchone()[0]).parent
+    for number, name, image in db.execute("SELECT number, id, image FROM keyframes WHERE image != ''").fetchall():
+        size = (folder / image).stat().st_size if (folder / image).is_file() else 0
+        db.execute("INSERT INTO pictures VALUES (?, ?, ?)", [number, size, name in cited])
+    db.execute("CREATE INDEX missions_cut_off ON missions (status) WHERE status IS NULL")
+    db.execute("CREATE INDEX instances_by_id ON instances (id)")
+    db.execute("CREATE INDEX claims_by_instance ON claims (instance)")
+
+
+@migrations()
+def m009_cuts(db: Database) -> None:
+    db.execute("""CREATE TABLE cuts (
+    mission TEXT NOT NULL REFERENCES missions(id),
+    turn INTEGER NOT NULL, -- the turn in progress, which has no call; the mission was resumed with the next
+    t REAL NOT NULL,
+    reason TEXT, -- why the mission had ended; null if its process died
+    PRIMARY KEY (mission, turn)
 )""")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import json
+from collections.abc import Iterator
 from pathlib import Path
 
 from sqlite_utils import Database
@@ -13,18 +14,21 @@ from navmcp_edge.core.records import Instance, Json, Keyframe, Note, Place, Read
 from navmcp_edge.core.storage import Recalled, Unfinished
 from navmcp_edge.ledger.text_rows import text_detection_of
 
+_MAX_UNFINISHED = 100
+"""More than can be running at once."""
 
-def unfinished(db: Database) -> list[Unfinished]:
-    """Newest first: missions that were cut off, and the latest of all if it was stopped or failed. No replay counts."""
-    query = """SELECT * FROM missions WHERE robot != 'replay' AND (status IS NULL OR (status IN ('stopped', 'failed')
-        AND rowid = (SELECT max(rowid) FROM missions WHERE robot != 'replay' AND planner IS NOT 'memory')))
-        ORDER BY rowid DESC"""
-    return [
-        Unfinished(
-            row["id"], row["question"], tuple(json.loads(row["choices"])), row["robot"], json.loads(row["setup"])
+
+def unfinished(db: Database) -> Iterator[Unfinished]:
+    """Newest first: the latest mission if it was stopped or failed, and those that were cut off. No replay counts."""
+    walked = "SELECT * FROM missions WHERE robot != 'replay' AND planner IS NOT 'memory'"
+    latest = next(db.query(f"{walked} ORDER BY rowid DESC LIMIT 1"), None)
+    ended = [latest] if latest and latest["status"] in ("stopped", "failed") else []
+    for row in (*ended, *db.query(f"{walked} AND status IS NULL ORDER BY rowid DESC LIMIT ?", [_MAX_UNFINISHED])):
+        choices, setup = tuple(json.loads(row["choices"])), json.loads(row["setup"])
+        is_latest = latest is not None and row["id"] == latest["id"]
+        yield Unfinished(
+            row["id"], row["question"], choices, row["robot"], setup, row["time_limit_s"], row["reason"], is_latest
         )
-        for row in db.query(query)
-    ]
 
 
 def recall(db: Database, folder: Path, mission: str) -> Recalled:
@@ -59,7 +63,7 @@ def recall(db: Database, folder: Path, mission: str) -> Recalled:
             if not r["box"]
         ),
         instances=tuple(instance for instance in instances if instance.sightings),
-        places=tuple(_place(row) for row in rows("places")),
+        places=tuple(place_of(row) for row in rows("places")),
         turns=tuple(turns),
         notes=tuple(Note(row["turn"], row["note"]) for row in rows("notes")),
         open_goals={row["goal"]: row["turn"] for row in rows("goals") if not row["resolved"]},
@@ -68,6 +72,7 @@ def recall(db: Database, folder: Path, mission: str) -> Recalled:
             for row in rows("inscriptions")
             if row["keyframe"] in keyframes
         ),
+        cut_turn=max((row["turn"] for row in (*rows("calls"), *rows("cuts"))), default=0) + 1,
     )
 
 
@@ -107,7 +112,7 @@ def _instance(row: Json, sightings: tuple[Sighting, ...]) -> Instance:
     )
 
 
-def _place(row: Json) -> Place:
+def place_of(row: Json) -> Place:
     names, keyframes = (tuple(json.loads(row[column])) for column in ("names", "keyframes"))
     return Place(
         row["id"],
@@ -117,5 +122,5 @@ def _place(row: Json) -> Place:
         row["coverage"],
         bool(row["open"]),
         keyframes,
-        row["unexplained"],
+        row.get("unexplained", 0),
     )

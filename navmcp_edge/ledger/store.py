@@ -23,7 +23,7 @@ from navmcp_edge.ledger import patrols
 from navmcp_edge.ledger.database import open_database, storing, transaction
 from navmcp_edge.ledger.moving import move_keyframes
 from navmcp_edge.ledger.pictures import PICTURES, claim_folder, read_picture, write_picture
-from navmcp_edge.ledger.pruning import prune
+from navmcp_edge.ledger.pruning import mark_cited, prune
 from navmcp_edge.ledger.recall import keyframe_of, recall, unfinished
 from navmcp_edge.ledger.text_rows import text_detection_row
 
@@ -42,16 +42,21 @@ class SqliteLedger:
         self._db.close()
 
     def interrupted(self) -> Unfinished | None:
-        """The latest mission that is unfinished and that no process is running."""
         with storing():
             return next((found for found in unfinished(self._db) if not self._is_running(found.mission)), None)
 
     def reopen_mission(self, mission: str) -> Recalled:
         with transaction(self._db):
             self._hold(mission)
+            recalled, reason = (
+                recall(self._db, self._folder, mission),
+                self._db.table("missions").get(mission)["reason"],
+            )
+            cut = {"mission": mission, "turn": recalled.cut_turn, "t": recalled.elapsed_s, "reason": reason}
+            self._db.table("cuts").insert(cut)
             self._db.table("missions").update(mission, {"status": None, "reason": None})
             self._db.table("answers").delete_where("mission = ?", [mission])
-            return recall(self._db, self._folder, mission)
+            return recalled
 
     def open_mission(self, brief: Brief) -> str:
         now, question = datetime.now(timezone.utc), brief.question
@@ -78,7 +83,7 @@ class SqliteLedger:
         return mission
 
     def last_instance(self) -> int:
-        query = "SELECT max(id) FROM (SELECT id FROM instances UNION ALL SELECT instance FROM claims)"
+        query = "SELECT max(id) FROM (SELECT max(id) AS id FROM instances UNION ALL SELECT max(instance) FROM claims)"
         return self._db.execute(query).fetchone()[0] or 0
 
     def add_keyframe(self, mission: str, turn: int, shot: Shot) -> Keyframe:
@@ -91,6 +96,7 @@ class SqliteLedger:
             pose = {"x": shot.pose.x, "y": shot.pose.y, "yaw": shot.pose.yaw}
             row = {"id": name, "number": number, "t": shot.t, "reason": shot.reason, "image": str(image)}
             self._db.table("keyframes").insert(row | source | pose)
+            self._db.table("pictures").insert({"number": number, "bytes": (self._folder / image).stat().st_size})
             self._db.table("claims").insert_all(_sighting_row(s) | source | {"keyframe": name} for s in shot.sightings)
         return Keyframe(name, shot.t, shot.pose, shot.epoch, self._folder / image, shot.reason)
 
@@ -149,6 +155,7 @@ class SqliteLedger:
     ) -> PatrolReport:
         with transaction(self._db):
             patrols.put_patrol(self._db, mission, site, epoch, report, views)
+            mark_cited(self._db, (side.keyframe.id for one in report.changes for side in (one.before, one.after)))
             return replace(report, changes=patrols.changes_of(self._db, self._folder, mission))
 
     def add_turn(self, mission: str, turn: Turn) -> None:
@@ -177,6 +184,7 @@ class SqliteLedger:
         row = {"answer": answer.text, "choice": answer.choice, "supported": answer.supported, "citations": citations}
         with transaction(self._db):
             self._db.table("answers").insert(row | {"mission": result.mission, "basis": answer.basis}, replace=True)
+            mark_cited(self._db, (cited["keyframe"] for cited in citations))
             self._db.table("missions").update(result.mission, {column: public[column] for column in columns})
         self._release()
 

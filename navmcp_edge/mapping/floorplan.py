@@ -11,6 +11,7 @@ import numpy as np
 from navmcp_edge.core.geometry import Floats, Ints, Mask, Point, Pose
 from navmcp_edge.core.grid import NEARBY_M, Grid
 from navmcp_edge.core.map_shift import MapShift
+from navmcp_edge.core.marks import lines_near
 from navmcp_edge.core.profile import RobotProfile
 from navmcp_edge.mapping.coverage import Coverage, Shape, fenced_off, one_sided_shapes
 from navmcp_edge.mapping.frontiers import Frontier, find_edges, frontier, hidden_floor, is_futile
@@ -114,6 +115,7 @@ class Floorplan:
         fenced = fenced_off(layout, grid, profile, pose)
         self.fenced_off = bool(fenced.any())
         """Whether a keep-out line keeps the robot from some floor."""
+        self.closing_lines = lines_near(grid.fences, layout.points(fenced), profile.length_m)
         opened |= set(labels[fenced].tolist())
         self.coverage = Coverage(layout, grid, labels, self.hidden, fenced)
         self.shapes: tuple[Shape, ...] = tuple(
@@ -132,7 +134,7 @@ class Floorplan:
         self.doorways = merged(self.doorways, older.doorways, lambda door: door.centre)
         self.frontiers = merged(self.frontiers, older.frontiers, lambda edge: edge.point)
         self.shapes = merged(self.shapes, older.shapes, lambda shape: shape.point)
-        self.fenced_off = older.fenced_off
+        self.fenced_off, self.closing_lines = older.fenced_off, older.closing_lines
         # A room that the window cuts seems smaller than it is, so it keeps its older figures.
         points = self.layout.points(self.labels > 0)
         cut = set(self.labels[self.labels > 0][np.abs(points - self.stands.pose.xy).max(axis=1) > _INNER_M].tolist())

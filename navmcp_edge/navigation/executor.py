@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import numpy as np
+
 from navmcp_edge.core.geometry import Pose
 from navmcp_edge.core.intent import Done, Intent, Step
 from navmcp_edge.core.map_shift import MapShift
+from navmcp_edge.core.marks import lines_in_words, lines_near
 from navmcp_edge.core.motion import OBSTACLE, UNSEEN_FLOOR, Situation
 from navmcp_edge.core.profile import RobotProfile
 from navmcp_edge.navigation.behaviours.context import Attempts, Behaviour, BehaviourContext, Strategy
@@ -39,10 +42,12 @@ class SemanticExecutor:
 
     @property
     def obstruction(self) -> str | None:
-        snapshot = self._semantic_map.latest
-        if snapshot and snapshot.plan.fenced_off:
-            return "a keep-out line closes off part of the building"
-        return _OBSTRUCTIONS.get(self._mover.held_by or "")
+        plan = self._semantic_map.latest.plan if self._semantic_map.latest else None
+        if self._mover.barring_lines:
+            return f"the way is barred by {lines_in_words(self._mover.barring_lines)}"
+        if plan and plan.closing_lines:
+            return f"part of the building is closed off by {lines_in_words(plan.closing_lines)}"
+        return _OBSTRUCTIONS.get(SNAG if plan and plan.fenced_off else self._mover.held_by or "")
 
     def reset(self) -> None:
         self._tried = Attempts(self._start, self._strategy)
@@ -90,5 +95,10 @@ def _carry_out(context: BehaviourContext) -> Behaviour[Done]:
     if move is None:
         return Done("arrived")
     context.activity = "lining up a view"
-    ending = yield from (context.nudge(move) if move.x or move.y else context.turn(move.yaw))
-    return Done("arrived") if ending == "arrived" else Done("stuck", "the way is not seen to be clear")
+    way = np.linspace(context.now.pose.xy, context.now.pose.compose(move).xy)
+    if (yield from (context.nudge(move) if move.x or move.y else context.turn(move.yaw))) == "arrived":
+        return Done("arrived")
+    lines = lines_near(context.now.nearby.fences if context.now.nearby else (), way, context.profile.length_m / 2)
+    return Done(
+        "stuck", f"the way is barred by {lines_in_words(lines)}" if lines else "the way is not seen to be clear"
+    )

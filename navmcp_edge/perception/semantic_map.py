@@ -15,7 +15,7 @@ from navmcp_edge.core.geometry import Floats, Mask, Point, Pose, wrap
 from navmcp_edge.core.grid import Grid
 from navmcp_edge.core.intent import Destination, Exit
 from navmcp_edge.core.map_shift import MapShift
-from navmcp_edge.core.marks import NamedPlace
+from navmcp_edge.core.marks import SPOT_M, NamedPlace
 from navmcp_edge.core.profile import RobotProfile
 from navmcp_edge.core.recorded_events import Charted, EventSink, Mapped, Shifted, ignore
 from navmcp_edge.core.records import THIS_ROOM, Instance, Keyframe, Place
@@ -33,6 +33,8 @@ from navmcp_edge.perception.text.signs import Sign
 
 _MAX_EXITS = 8
 _VIEW_DEPTH_M = 3.5
+_BARE_RANK, _OUTSIDE_RANK = 100, 1000
+"""Views with no object in them come after those with one, and views from outside the room come last."""
 _PAST_A_DOOR_M = 0.9
 _ABOUT_M = np.array(list(itertools.product((-0.3, 0, 0.3), repeat=2)))
 
@@ -70,22 +72,30 @@ class MapSnapshot:
         return self.plan.room_at(self.pose.xy)
 
     def rooms_named(self, names: tuple[str, ...]) -> list[int]:
-        return [room for room, place in self.places.items() if not set(names).isdisjoint(place.names)]
+        """Or that hold a spot of such a name."""
+        holding = {self.plan.room_at(spot.point) for spot in self.named if spot.name in names}
+        return [
+            room for room, place in self.places.items() if room in holding or not set(names).isdisjoint(place.names)
+        ]
 
     def rooms_along(self, poses: Iterable[Pose]) -> tuple[int, ...]:
         rooms = (self.plan.room_at(pose.xy) for pose in poses)
         return tuple(room for room, _ in itertools.groupby(room for room in rooms if room is not None))
 
     def views_into_rooms(self, keyframes: Iterable[Keyframe]) -> dict[int, tuple[str, ...]]:
-        """For each room, the keyframes that look into it. The first few face different ways, across open floor."""
+        """For each room, the keyframes that look into it. The first few face different ways, and show something."""
         ranked: dict[int, list[tuple[int, str]]] = {}
         facings: Counter[tuple[int, int]] = Counter()
-        for open_m, keyframe in sorted(((self._open_ahead_m(k.pose), k) for k in keyframes), key=lambda pair: -pair[0]):
+        confirmed = (instance for instance in self.instances if instance.status == "confirmed")
+        objects = Counter(seen.keyframe for instance in confirmed for seen in instance.sightings)
+        measured = ((self._open_ahead_m(keyframe.pose), keyframe) for keyframe in keyframes)
+        for open_m, keyframe in sorted(measured, key=lambda pair: (-objects[pair[1].id], -pair[0])):
             for room in {self.plan.room_at(keyframe.pose.compose(Pose(share * open_m)).xy) for share in (0, 0.8)}:
                 if room is not None:
                     facing = room, round(keyframe.pose.yaw / (math.pi / 2)) % 4
                     outside = self.plan.room_at(keyframe.pose.compose(Pose(open_m / 2)).xy) != room
-                    ranked.setdefault(room, []).append((facings[facing] + 100 * outside, keyframe.id))
+                    rank = facings[facing] + _BARE_RANK * (not objects[keyframe.id]) + _OUTSIDE_RANK * outside
+                    ranked.setdefault(room, []).append((rank, keyframe.id))
                     facings[facing] += not outside
         return {
             room: tuple(name for _, name in sorted(views, key=lambda view: view[0])) for room, views in ranked.items()
@@ -134,7 +144,7 @@ class SemanticMap:
         self.signs = SignMap()
         self.room_views = RoomViews()
         self.named: tuple[NamedPlace, ...] = ()
-        """The operator's places. Each gives its name to the room that it is in."""
+        """The operator's rooms and spots."""
         self.renamed: tuple[NamedPlace, ...] = ()
         """A planner's, for one mission. Each takes the place of the names that the room's furniture gives it."""
         self.asked_at: Point | None = None
@@ -213,17 +223,26 @@ class SemanticMap:
             votes[room.id] = count_votes(inside, shown, self.room_views.sought)
             ruled = tuple({place.name: 0 for place in reversed(self.renamed) if plan.room_at(place.point) == room.id})
             names = ruled or room_names(votes[room.id], corridor=room.corridor)
-            given = tuple(place.name for place in self.named if plan.room_at(place.point) == room.id)
+            marked = [place for place in self.named if plan.room_at(place.point) == room.id]
+            # A spot is no name for its room. Only a question about the spot needs to know which room to search.
+            spots = {
+                spot.name: spot.point for spot in marked if not spot.is_room and spot.name in self.room_views.sought
+            }
+            given = tuple(place.name for place in marked if place.is_room)
             given += tuple(name for name in signed.get(room.id, ()) if name not in names + given)
             here = (THIS_ROOM,) * (room.id == asked_in)
             unexplained = sum(shape.room == room.id for shape in shapes)
             measures = room.area_m2, room.coverage, room.open
-            places[room.id] = Place(room.id, self.epoch, given + names + here, *measures, unexplained=unexplained)
+            places[room.id] = Place(
+                room.id, self.epoch, (*given, *names, *spots, *here), *measures, unexplained=unexplained
+            )
             for instance in inside:
                 point = instance.position[:2]
                 own = () if plan.between_zones(point) else names_at(point, names, inside, shown, room.area_m2)
                 own = ruled or own
-                instances.append(replace(instance, room=room.id, places=given + own + here))
+                parts = [point, *(sighting.position[:2] for sighting in instance.sightings)] if spots else []
+                near = [name for name, at in spots.items() if any(math.dist(at, part) < SPOT_M for part in parts)]
+                instances.append(replace(instance, room=room.id, places=(*given, *own, *near, *here)))
         instances.sort(key=lambda instance: instance.id)
         exposures, start = self.signs.exposures, self.signs.start
         if plan.beyond and self.latest:

@@ -59,7 +59,8 @@ def sketch_of_marks(pose: Pose, fences: Iterable[Fence], places: Iterable[NamedP
     return {
         "pose": _rounded((pose.x, pose.y, pose.yaw)),
         "lines": [
-            {"start": _rounded(f.start), "end": _rounded(f.end), "margin_m": round(f.margin_m, 2)} for f in fences
+            {"start": _rounded(f.start), "end": _rounded(f.end), "margin_m": round(f.margin_m, 2), "number": f.number}
+            for f in fences
         ],
         "places": [{"name": place.name, "at": _rounded(place.point)} for place in places],
         "objects": [],

@@ -126,7 +126,9 @@ class Localizer:
         """Tell the guard and the planners. A margin holds the graph's doubt, and grows with odometry from there."""
         walked_m = self._placed.walked_m if self._placed else 0.0
         doubts_m = {key: self._doubts_m.get(key, 0.0) for key in self.lines}
-        lines = tuple(replace(line, walked_m=walked_m, doubt_m=doubts_m[key]) for key, line in self.lines.items())
+        lines = tuple(
+            replace(line, walked_m=walked_m, doubt_m=doubts_m[key], number=key) for key, line in self.lines.items()
+        )
         self._drive.keep_out(self.semantic_map.odometry, lines, confined=self.confined)
         self.semantic_map.occupancy.fences = self._drive.fences()
 

@@ -16,7 +16,7 @@ from pydantic import BaseModel, NonNegativeInt, ValidationError
 from navmcp_edge.agent.language import lexicon as lex
 from navmcp_edge.agent.language.legs import DOORS, ORDERS
 from navmcp_edge.agent.language.named_places import PlaceNames
-from navmcp_edge.agent.language.names import object_name
+from navmcp_edge.agent.language.names import object_name, room_name
 from navmcp_edge.agent.language.words import tokens
 from navmcp_edge.core.errors import BadInput, NavmcpError, StorageError
 from navmcp_edge.core.files import writing_whole
@@ -39,6 +39,7 @@ _FIRST_PLACE_ID = 10**6
 _FILE_NAME = "marks.json"
 _POINTED_AT = "chosen point"
 _EVERYDAY = lex.FUNCTION_WORDS | ORDERS | DOORS | lex.word_set("room left right start forward ahead back")
+_AREAS = lex.word_set("room area zone bay wing suite")
 
 
 class Tally(BaseModel):
@@ -47,6 +48,10 @@ class Tally(BaseModel):
 
     def plus(self, other: Tally) -> Tally:
         return Tally(lines=self.lines + other.lines, places=[*dict.fromkeys(self.places + other.places)][-MAX_PLACES:])
+
+
+class _Saved(Tally):
+    forgotten: list[str] = []
 
 
 class Marks:
@@ -60,6 +65,8 @@ class Marks:
         self._place_ids: dict[str, int] = {}
         self.lost = Tally()
         """Until the operator says that they know."""
+        self._forgotten: list[str] = []
+        """The lost places that they know of. Going to one is refused all the same."""
 
     @property
     def lines(self) -> dict[int, KeepOutLine]:
@@ -73,7 +80,8 @@ class Marks:
     def recall(self) -> None:
         """At start-up: what the last process had. A damaged file may have meant that it had keep-out lines."""
         try:
-            self.lost = Tally.model_validate_json(self._file.read_bytes())
+            saved = _Saved.model_validate_json(self._file.read_bytes())
+            self.lost, self._forgotten = Tally(lines=saved.lines, places=saved.places), saved.forgotten
         except FileNotFoundError:
             pass
         except (OSError, ValidationError):
@@ -96,7 +104,7 @@ class Marks:
         places = question.named_places or self._runtime.named_places
         names = PlaceNames(places)
         destination = names.destination(question.text)
-        lost = PlaceNames([NamedPlace(name, (math.nan, math.nan)) for name in self.lost.places])
+        lost = PlaceNames([NamedPlace(name, (math.nan, math.nan)) for name in (*self.lost.places, *self._forgotten)])
         if destination is None and (gone := lost.destination(question.text)):
             raise BadInput(f"The {gone.name} was named on an earlier map. Name it again in the console.")
         return names.question(question.text, question.choices) if places else question, destination
@@ -117,15 +125,21 @@ class Marks:
         localizer.lines[max(self.lines, default=0) + 1] = KeepOutLine(start, end, anchor_m)
         await self._apply()
 
-    async def add_place(self, epoch: str, name: str, point: Point) -> None:
-        """A name that is in use moves to the new point."""
+    async def add_place(self, epoch: str, name: str, point: Point, *, is_room: bool | None = None) -> None:
+        """A name that is in use moves to the new point. If not told, a name is a room's if it sounds like one."""
         name = _checked_name(name)
+        if is_room is None:
+            is_room = bool(room_name(name) or _AREAS.intersection(tokens(name)))
         active = await self._open(epoch, point)
         others = [old for old in self.places.values() if old.name.casefold() != name.casefold()]
         if len(others) >= MAX_PLACES:
             raise BadInput(f"There are {MAX_PLACES} named places already. Remove one first.")
-        active.semantic_map.named = (*others, NamedPlace(name, point, active.localizer.mapper.anchor_for(point)))
-        self.lost.places = [old for old in self.lost.places if old.casefold() != name.casefold()]
+        active.semantic_map.named = (
+            *others,
+            NamedPlace(name, point, active.localizer.mapper.anchor_for(point), is_room),
+        )
+        for names in (self.lost.places, self._forgotten):
+            names[:] = [old for old in names if old.casefold() != name.casefold()]
         await self._apply()
 
     async def remove(self, mark: int) -> None:
@@ -135,6 +149,7 @@ class Marks:
         await self._apply()
 
     async def forget_lost(self) -> None:
+        self._forgotten = Tally(places=self._forgotten).plus(self.lost).places
         self.lost = Tally()
         await self._apply()
 
@@ -173,7 +188,7 @@ class Marks:
     def _save(self, tally: Tally) -> None:
         try:
             with writing_whole(self._file) as file:
-                file.write(tally.model_dump_json().encode())
+                file.write(_Saved(**tally.model_dump(), forgotten=self._forgotten).model_dump_json().encode())
         except OSError as error:
             raise StorageError(
                 f"The change holds, but {self._file} cannot be written ({error.strerror}), "

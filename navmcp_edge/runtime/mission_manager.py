@@ -1,7 +1,8 @@
 """Where a long-lived process takes questions: one mission at a time, and whose word arms the robot.
 
-After a start, or after an asker has cancelled, a question is a person's word. After an operator's stop, a takeover or a
-fault the robot is locked, and only `arm` or the remote is.
+After a start, or after an asker has cancelled, a question is a person's word, unless the settings say otherwise.
+After an operator's stop, a takeover or a fault the robot is locked, in the next process too, and only `arm` or the
+remote is.
 """
 
 from __future__ import annotations
@@ -10,7 +11,9 @@ import asyncio
 import logging
 from collections import deque
 from collections.abc import Callable
+from time import monotonic
 
+from navmcp_edge.agent.language.questions import understand
 from navmcp_edge.agent.planners.walk import WalkPlanner
 from navmcp_edge.agent.ports import PlannerMaker
 from navmcp_edge.control.controller import TICK_S
@@ -20,7 +23,9 @@ from navmcp_edge.core.map_shift import FIXED
 from navmcp_edge.core.patrol import NEEDS_SITE
 from navmcp_edge.core.question import Question
 from navmcp_edge.core.records import Json
+from navmcp_edge.core.storage import Unfinished
 from navmcp_edge.runtime.job import Job, Recollected, Steps
+from navmcp_edge.runtime.locks import SavedLock
 from navmcp_edge.runtime.marks import Marks
 from navmcp_edge.runtime.parts import Host
 from navmcp_edge.runtime.runtime import Runtime
@@ -31,11 +36,22 @@ KEPT_JOBS = 16
 """Older results are only in the ledger."""
 SHUTDOWN = "shutdown"
 RESTING = "resting"
+REPLACED = "replaced"
+RESUMED = "resume"
 LINES_LOST = "keep_out_lines_lost"
+_SAVING_S = 1.0
 
 
 class Unavailable(NavmcpError):
     """The robot is busy, locked or unfit to walk. The same request may work later."""
+
+
+class Locked(Unavailable):
+    def __init__(self, reason: str) -> None:
+        super().__init__(
+            f"The robot is disarmed ({in_words(reason)}). A person must check that it can move safely, then arm it "
+            "with the remote, the console's Arm or `navmcp arm` (with no service running, `navmcp arm --direct`)."
+        )
 
 
 class MissionManager:
@@ -50,11 +66,17 @@ class MissionManager:
         self.stops = 0
         """Counts stops and cancellations, so that work begun before one can tell."""
         self._armed = self._by_arm = self._stood = self._arming = self._beginning = self.closed = False
-        self._lock: str | None = None
+        self.stopped_t = monotonic()
+        """Of the latest of those, or the start."""
+        self._saved_lock = SavedLock(built.parts.settings)
+        self._lock = self._saved_lock.read()
+        self.interrupted: Unfinished | None = None
+        """What the last process left unfinished, until another mission begins or the operator lets it go."""
+        self.disk_fault: str | None = None
         self._why = "not_armed_yet"
         self._remote_arming: asyncio.Task[None] | None = None
         self.marks = Marks(runtime, self._lose_lines)
-        runtime.on_event = self._on_event
+        runtime.on_event, runtime.on_tick = self._on_event, self._notice_faults
 
     @property
     def job(self) -> Job | None:
@@ -68,10 +90,14 @@ class MissionManager:
     @property
     def lock(self) -> str | None:
         """What happened that a question may not undo."""
-        self.marks.expire()
-        if self._armed and (why := self.runtime.drive.disarmed) not in (None, RESTING):  # The runtime did it: a fault.
-            self._armed, self._lock = False, why
+        self._notice_faults()
         return self._lock
+
+    @property
+    def needs_person(self) -> bool:
+        """Whether the robot is disarmed, and no question may arm it."""
+        by_question = self.built.parts.settings.service.arm_on_question or self._why == REPLACED
+        return self.lock is not None or not (self._armed or by_question)
 
     @property
     def resting(self) -> bool:
@@ -101,19 +127,24 @@ class MissionManager:
     def stop(self, reason: str) -> None:
         """Stop the robot now, end any mission, and lock."""
         self.cancel(reason)
-        self._lock = self._lock or reason
+        self._set_lock(self._lock or reason)
+
+    async def lock_is_saved(self) -> None:
+        """Returns once a kill could not lift the lock, or the disk has had its time."""
+        if saving := self._saved_lock.saving:
+            await asyncio.wait([asyncio.wrap_future(saving)], timeout=_SAVING_S)
 
     def cancel(self, reason: str) -> None:
         """Stop the robot now and end any mission. A lock stays, but none is added."""
-        self._lock = self.lock
+        self._notice_faults()
         self.runtime.stop(reason)
-        self.stops += 1
+        self.stops, self.stopped_t = self.stops + 1, monotonic()
         self._armed, self._why = False, reason
 
     def shut(self, reason: str = SHUTDOWN) -> None:
         """Stop the robot for good."""
+        self.cancel(reason)
         self.closed = True
-        self.stop(reason)
 
     async def drain(self) -> None:
         """After `shut`: return once the last result is committed."""
@@ -121,6 +152,19 @@ class MissionManager:
             self._remote_arming.cancel()
         while self.busy:  # noqa: ASYNC110 - a mission that is still opening has nothing to wait on yet.
             await asyncio.sleep(TICK_S)
+
+    async def recall(self) -> None:
+        """At start-up: learn what the last process lost and left unfinished."""
+        self.marks.recall()
+        parts = self.built.parts
+        found = await parts.lanes.run("ledger", parts.ledger.interrupted)
+        if found and found.is_latest and found.reason in (None, SHUTDOWN) and found.robot == parts.robot.name:
+            self.interrupted = found
+
+    async def resume(self, mission: str) -> Job:
+        if (found := self.interrupted) is None or found.mission != mission:
+            raise Unavailable("That mission is not waiting to be resumed. Ask its question again.")
+        return await self.begin(understand(found.question, found.choices), RESUMED, None, found.time_limit_s, mission)
 
     async def arm(self) -> None:
         """On a person's explicit word. It lifts the lock and lets the queue run."""
@@ -138,18 +182,22 @@ class MissionManager:
         return done
 
     async def begin(
-        self, question: Question, source: str, planner: PlannerMaker | None = None, time_limit_s: float | None = None
+        self,
+        question: Question,
+        source: str,
+        planner: PlannerMaker | None = None,
+        time_limit_s: float | None = None,
+        resume: str | None = None,
     ) -> Job:
         """Arm if a question may, and set a mission going. Do not cancel this: use `cancel`."""
         if question.is_patrol and self.built.parts.site is None:
             raise BadInput(NEEDS_SITE)
         if self.busy:
             raise Unavailable("A mission is already running. Wait for it, or stop it.")
-        if lock := self.lock:
-            raise Unavailable(
-                f"The robot is disarmed ({in_words(lock)}). A person must check that it can move safely, "
-                "then arm it with the remote or, on the service, with `navmcp arm`."
-            )
+        if self.closed:
+            raise Unavailable("The service is shutting down.")
+        if self.needs_person:
+            raise Locked(self._lock or self._why)
         if unfit := self.unfit:
             raise Unavailable(f"No mission can begin: {in_words(unfit)}.")
         (question, destination), epoch = self.marks.read(question), self.runtime.map_epoch
@@ -161,7 +209,7 @@ class MissionManager:
                 raise Unavailable("The robot began a new map as it stood up, so its named places are gone.")
             walking = WalkPlanner(destination) if destination and not planner else None
             chosen = walking or (planner or self.built.planner)(steps.add)
-            mission = await runtime.start(question, steps.add, time_limit_s)
+            mission, self.interrupted = await runtime.start(question, steps.add, time_limit_s, resume=resume), None
             if why := self.disarmed:  # A stop that came while it was opening found no mission to end.
                 mission.stop(why)
             _log.info("Mission %s begins, from %s.", mission.evidence.mission, source)
@@ -193,12 +241,24 @@ class MissionManager:
         if stops != self.stops or not drive.armed:
             events = [event for event in self.runtime.events if RESPONSES[event] == "stop"]
             raise Unavailable(f"The robot was not armed: {in_words(events[0] if events else self._why)}.")
-        self._armed, self._stood, self._lock = True, True, None
+        self._armed, self._stood = True, True
+        self._set_lock(None)
+
+    def _notice_faults(self) -> None:
+        self.marks.expire()
+        if self._armed and (why := self.runtime.drive.disarmed) not in (None, RESTING):  # The runtime did it.
+            self._armed, self.stopped_t = False, monotonic()
+            self._set_lock(why)
+
+    def _set_lock(self, reason: str | None) -> None:
+        if reason != self._lock:
+            self._lock = reason
+            self._saved_lock.save(reason)
 
     def _lose_lines(self) -> None:
         _log.warning("The keep-out lines are lost with their map. Draw them again in the console.")
         self.stop(LINES_LOST)
-        self._lock = LINES_LOST
+        self._set_lock(LINES_LOST)
 
     def _finished(self, result: Json) -> None:
         _log.info("Mission %(mission)s ends: %(status)s (%(reason)s).", result)

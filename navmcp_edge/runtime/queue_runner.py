@@ -7,7 +7,8 @@ import logging
 
 from navmcp_edge.agent.language.questions import understand
 from navmcp_edge.core.errors import BadInput, NavmcpError
-from navmcp_edge.runtime.mission_manager import SHUTDOWN, MissionManager, Unavailable
+from navmcp_edge.runtime.job import Job, Recollected
+from navmcp_edge.runtime.mission_manager import RESUMED, SHUTDOWN, MissionManager, Unavailable
 from navmcp_edge.runtime.mission_queue import Entry, MissionQueue, failure
 
 _log = logging.getLogger(__name__)
@@ -20,6 +21,7 @@ class QueueRunner:
         self._manager, self.queue = manager, queue
         self.waiting = 0
         """As of the last look at the disk."""
+        self._adopted: Job | None = None
 
     async def refresh(self) -> list[Entry]:
         entries = await asyncio.to_thread(self.queue.entries)
@@ -31,7 +33,7 @@ class QueueRunner:
         complaint = ""
         while not self._manager.closed:
             try:
-                await self.refresh()
+                await self._adopt(await self.refresh())
                 if self.waiting and self._may_begin() and (entry := await asyncio.to_thread(self.queue.take)):
                     await self._play(entry)
                     continue
@@ -39,6 +41,15 @@ class QueueRunner:
                 if complaint != (complaint := str(error)):
                     _log.warning("The queue waits: %s", complaint)
             await asyncio.sleep(_POLL_S)
+
+    async def _adopt(self, entries: list[Entry]) -> None:
+        """A queued question that was cut off, and that a person has resumed, must not run again."""
+        job = next((job for job in self._manager.jobs if job.source == RESUMED), None)
+        if job and job is not self._adopted:
+            self._adopted = job
+            begun = (entry for entry in entries if entry.attempts and entry.outcome is None)
+            if entry := next((entry for entry in begun if entry.question == job.question.text), None):
+                await self._follow(entry, job)
 
     def _may_begin(self) -> bool:
         return self._manager.may_run_queue and not self._manager.busy and not self._manager.unfit
@@ -55,6 +66,9 @@ class QueueRunner:
         except Unavailable:
             await asyncio.to_thread(self.queue.put_back, entry)
             raise
+        await self._follow(entry, job)
+
+    async def _follow(self, entry: Entry, job: Job | Recollected) -> None:
         while not job.result.done():
             await asyncio.wait([job.result], timeout=_POLL_S)
             await self.refresh()

@@ -49,6 +49,7 @@ class Runtime:
         self.events: frozenset[Event] = frozenset()
         self.on_event: Callable[[Event], None] = lambda _: None
         """Told of each event as it begins. Only whoever sets this acts on `remote_arm`."""
+        self.on_tick: Callable[[], None] = lambda: None
 
     @property
     def active_map(self) -> ActiveMap | None:
@@ -198,6 +199,7 @@ class Runtime:
                     self.mission.call_off(event)
                 if event not in before:
                     self.on_event(event)
+            self.on_tick()
             await asyncio.sleep(TICK_S)
 
     def _control_ended(self, task: asyncio.Future[None]) -> None:

@@ -72,3 +72,21 @@ def test_a_robot_is_picked_up_only_from_a_file_that_someone_named(write, tmp_pat
     assert load_settings(write("", "other.toml")).hardware.robot is None
     monkeypatch.setenv("NAVMCP_CONFIG", "")
     assert load_settings().hardware.robot is None
+
+
+@pytest.mark.parametrize(
+    ("text", "why"),
+    [
+        ("a = " + "[" * 5000 + "]" * 5000, "nests"),
+        (".".join("a" * 900) + " = 1", "nests"),
+        ("#" * 10**6, "characters"),
+        ('robot.name = "a/b"', "letters, digits, spaces"),
+        ('planner.key_env = "sk-123"', "variable's name"),
+    ],
+    ids=["lists", "tables", "size", "name", "variable"],
+)
+def test_an_absurd_file_or_a_bad_name_is_refused_in_words(tmp_path, text, why):
+    (tmp_path / "s.toml").write_text(text)
+    with pytest.raises(BadInput, match=why):
+        load_settings(tmp_path / "s.toml")
+    assert load_settings(None, {"robot.name": "Lab Go2"}).robot.name == "Lab Go2"

@@ -106,7 +106,7 @@ def test_the_stop_button_is_always_in_view_and_locks_the_robot(service, size):
         shows(page, "#disarmed", "Stopped and locked")
         page.fill("#question", STOVE)
         page.click("#ask")
-        shows(page, "#problem", "disarmed")
+        shows(page, "#problem", "press Arm")
         assert page.input_value("#question") == STOVE and stop_is_on_top(page)
         page.click("#arm")
         until(lambda: service.get()["armed"])
@@ -182,7 +182,7 @@ def test_marks_are_made_by_touch_and_their_loss_in_a_restart_is_told(tmp_path):
         page.click("#confirm")
         shows(page, "#answer", "I am at the chosen point")
         assert service.get("/console/state")["pose"][:2] == pytest.approx((0.0, 0.6), abs=0.5)
-        page.click("#marks .line button")
+        page.dblclick("#marks .line button")
         assert page.inner_text("#marks .line button") == "Really remove" and service.get("/console/state")["lines"]
 
     with serving(tmp_path, TOKEN) as service, open_page(service.url) as page:

@@ -1,15 +1,18 @@
 import json
 import sqlite3
+import subprocess
+from datetime import datetime, timedelta
 
 import pytest
 
 from navmcp_edge.agent.language.questions import understand
 from navmcp_edge.core.result import Brief
+from navmcp_edge.interfaces.report.story import tell
 from navmcp_edge.ledger.history import read_mission
 from navmcp_edge.ledger.store import SqliteLedger
-from tests.support.browser import DESKTOP, MARKUP, PHONE, fits_the_width, open_page, stayed_text
+from tests.support.browser import DESKTOP, MARKUP, PHONE, fits_the_width, open_page, overlapping, stayed_text
 from tests.support.command import navmcp
-from tests.support.missions import household
+from tests.support.missions import NAVMCP, household
 
 
 @pytest.fixture(scope="module")
@@ -40,6 +43,51 @@ def test_missions_are_listed_newest_first(past, capsys):
     ]
     lines = navmcp(capsys, "missions", "--state-dir", state)[1].splitlines()
     assert MARKUP in lines[0] and lines[1].endswith("The bed is yellow.")
+
+
+def test_missions_are_chosen_by_words_days_and_number(past, capsys):
+    state, answered, unknown = past
+
+    def listed(*options):
+        code, printed, _ = navmcp(capsys, "missions", "--json", "--state-dir", state, *options)
+        return code or [row["mission"] for row in json.loads(printed)["missions"]]
+
+    today = datetime.fromisoformat(read_mission(state).summary["started_at"]).astimezone().date()
+    assert listed("--search", "YELLOW bed") == listed("--search", "answered") == [answered.mission]
+    assert listed("--limit", 1) == listed("--since", today, "--until", today, "--limit", 1) == [unknown.mission]
+    assert listed("--search", "' OR 1=1 --") == listed("--search", "b_d") == []
+    assert listed("--until", today - timedelta(2)) == listed("--since", today + timedelta(1)) == []
+    assert listed("--since", "soon") == listed("--until", "9999-12-31") == listed("--limit", 0) == 2
+
+
+def test_a_read_only_folder_can_be_read(past, tmp_path):
+    isolated = ["unshare", "--user", "--map-root-user", "--mount"]
+    if subprocess.run([*isolated, "true"], capture_output=True).returncode:
+        pytest.skip("This machine allows no mount namespace.")
+    script = 'mount --bind "$0" "$0" && mount -o remount,ro,bind "$0" && "$@" --state-dir "$0"'
+    for command in (["missions"], ["report", "--out", tmp_path / "r.html"]):
+        subprocess.run([*isolated, "sh", "-c", script, past[0], *NAVMCP, *command], check=True)
+    assert "stove" in (tmp_path / "r.html").read_text()
+
+
+def test_a_reply_about_a_crop_is_shown_with_its_box_and_what_became_of_the_object(past):
+    story = tell(read_mission(past[0], past[1].mission), lambda *_: "picture")
+    views = [view for step in story.steps for view in step.get("views", ()) if view["said"][0]["instance"]]
+    assert views and all(len(view["boxes"]) == 1 and view["about"].endswith("bed (confirmed)") for view in views)
+
+
+def test_on_a_phone_no_pin_or_label_of_the_proof_hides_another_and_a_long_question_is_folded(capsys, tmp_path):
+    with household(tmp_path) as home:
+        counted = home.ask("I am planning a dinner for some friends. " * 8 + "How many chairs are in the living room?")
+        absent = home.ask("Is there a stove in the bedroom?")
+    assert len(counted.answer.citations) >= 3 and absent.answer.text.startswith("No")
+    seen = {claim["keyframe"] for claim in read_mission(tmp_path / "state").claims if claim["box"]}
+    assert {cited.keyframe.id for cited in absent.answer.citations} <= seen
+    with open_page(report(capsys, tmp_path / "state", tmp_path / "r.html", counted.mission).as_uri(), PHONE) as page:
+        assert page.locator(".question").bounding_box()["height"] < 100
+        assert "where a picture was taken" in page.inner_text(".legend")
+        assert page.locator(".map .view circle").count() == len(counted.answer.citations)
+        assert not overlapping(page, ".map .view circle, .map .label")
 
 
 @pytest.mark.parametrize("size", [DESKTOP, PHONE], ids=["desktop", "phone"])
@@ -92,6 +140,7 @@ def test_a_ledger_from_before_maps_is_read_as_it_is_and_migrated_when_next_used(
 def test_an_unfinished_mission_is_running_only_while_a_process_has_it(capsys, tmp_path):
     ledger = SqliteLedger(tmp_path)
     ledger.open_mission(Brief(understand("Is there a \x1b[31m sofa?"), 60, "sim", "stand-in"))
+    assert "ended" not in report(capsys, tmp_path, tmp_path / "r.html").read_text()
     assert "running" in (printed := navmcp(capsys, "missions", "--state-dir", tmp_path)[1]) and "\x1b" not in printed
     ledger.close()
     assert "cut off before it had an answer" in report(capsys, tmp_path, tmp_path / "r.html").read_text()

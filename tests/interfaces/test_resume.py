@@ -15,6 +15,8 @@ from navmcp_edge.core.errors import BadInput
 from navmcp_edge.core.result import Brief
 from navmcp_edge.interfaces import startup
 from navmcp_edge.interfaces.cli.main import app
+from navmcp_edge.interfaces.report.story import tell
+from navmcp_edge.ledger.history import read_mission
 from navmcp_edge.ledger.store import SqliteLedger
 from tests.support.kills import FAR_BACK, SMALL_PICTURES, SOFA_AHEAD, read_the_sofa
 from tests.support.missions import NAVMCP, household, scene_options
@@ -68,6 +70,32 @@ def test_a_killed_count_is_finished_from_elsewhere_and_nothing_is_counted_twice(
     assert rows(tmp_path, "SELECT id, status FROM missions") == [(result["mission"], "answered")]
     assert rows(tmp_path, "SELECT * FROM keyframes")[: len(before)] == before
     assert len(rows(tmp_path, "SELECT DISTINCT epoch FROM instances WHERE status = 'confirmed'")) == 2
+
+
+@pytest.mark.parametrize("cut_s", [4, 14, 24, 34])
+def test_a_count_in_a_room_survives_a_cut_and_its_report_tells_both_parts(tmp_path, resume, cut_s):
+    with household(tmp_path) as home:
+        mission = home.run(home.runtime.start(understand("How many chairs are in the living room?"), time_limit_s=400))
+        home.built.loop.call_later(cut_s, mission.stop, "shutdown")
+        assert home.run(mission.run(home.built.planner(print))).reason == "shutdown"
+    first = {name for (name,) in rows(tmp_path, "SELECT id FROM keyframes")}
+
+    result = resume(start=(2.5, 1.5, 0.5))
+    assert result["answer"] == "There are 3 chairs in the living room."
+    assert len(result["searched"]) == len({room["place"] for room in result["searched"]})
+    story = tell(read_mission(tmp_path / "state"), lambda *_: "picture")
+    assert len(story.rooms) == len({room.name for room in story.rooms})
+    cut = next(number for number, step in enumerate(story.steps) if "ended (shutdown)" in step.get("cut", ""))
+    assert first == {name for step in story.steps[: cut + 1] for name in step.get("keyframes", ())}
+    assert any("views" in step for step in story.steps[: cut + 1])
+    assert story.steps[cut + 1]["tool"] == "navigate to object"
+
+
+def test_a_time_limit_that_came_with_the_question_still_holds(tmp_path, resume):
+    with household(tmp_path) as home:
+        home.run(home.runtime.start(understand("Is there a stove?"), time_limit_s=8))
+    result = resume()
+    assert result["status"] == "unknown" and result["duration_s"] < 9
 
 
 def test_evidence_that_already_settles_it_is_cited_without_a_step(tmp_path, resume):

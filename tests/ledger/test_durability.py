@@ -1,10 +1,12 @@
 """Nothing lost: kills, a full disk and the storage budget."""
 
 import json
+import os
 import sqlite3
 import subprocess
 import sys
 from contextlib import closing
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -27,10 +29,10 @@ def column(folder, query):
         return [value for (value,) in db.execute(query)]
 
 
-def two_pictures(ledger, *, finish=True):
+def two_pictures(ledger, *, finish=True, shot=NOISE):
     """A mission that cites the first of its two keyframes."""
     mission = ledger.open_mission(BRIEF)
-    cited, _ = (ledger.add_keyframe(mission, 1, NOISE) for _ in range(2))
+    cited, _ = (ledger.add_keyframe(mission, 1, shot) for _ in range(2))
     if finish:
         answer = Answer("Yes.", None, (Citation(cited, "sofa"),), True)
         ledger.close_mission(Result(mission, BRIEF, "answered", "evidence_found", answer, (), "test", 1, 0, 0, 0, 0))
@@ -65,7 +67,7 @@ def test_a_disk_that_fills_ends_the_mission_cleanly_and_leaves_the_ledger_whole(
     if subprocess.run([*isolated, "true"], capture_output=True).returncode:
         pytest.skip("This machine allows no mount namespace to put a small disk in.")
     (tmp_path / "state").mkdir()
-    script = 'mount -t tmpfs -o size=400k small "$0/state" && "$@"; code=$?; cp -r "$0/state" "$0/after"; exit $code'
+    script = 'mount -t tmpfs -o size=600k small "$0/state" && "$@"; code=$?; cp -r "$0/state" "$0/after"; exit $code'
     ask = [*NAVMCP, "ask", "Is there a stove?", "--json", *scene_options(tmp_path)]
     run = subprocess.run([*isolated, "sh", "-c", script, tmp_path, *ask], capture_output=True, text=True, timeout=300)
 
@@ -86,7 +88,7 @@ def test_the_budget_takes_the_oldest_uncited_pictures_first_and_cited_ones_last(
     with closing(SqliteLedger(tmp_path)) as ledger:
         two_pictures(ledger)
         size = two_pictures(ledger).image.stat().st_size
-    with closing(SqliteLedger(tmp_path, pictures * size)) as ledger:
+    with closing(SqliteLedger(tmp_path, pictures * size + (tmp_path / "ledger.db").stat().st_size)) as ledger:
         ledger.open_mission(BRIEF)
     assert kept(tmp_path) == left
     assert len(column(tmp_path, "SELECT id FROM keyframes")) == 4
@@ -107,7 +109,30 @@ def test_the_budget_in_the_settings_is_applied_as_a_mission_begins(tmp_path):
     with closing(SqliteLedger(tmp_path / "state")) as ledger:
         for _ in range(3):
             size = two_pictures(ledger).image.stat().st_size
-    assert 4 * size < 10**6 < 5 * size
+    assert 3 * size < 10**6 - (tmp_path / "state" / "ledger.db").stat().st_size < 4 * size
     with household(tmp_path, SOFA_AHEAD, storage__budget_mb=1) as home:
         home.start("Is there a sofa?")
-        assert kept(tmp_path / "state")[:4] == ["k1", "k3", "k5", "k6"]
+        assert kept(tmp_path / "state")[:3] == ["k1", "k3", "k5"]
+
+
+def test_the_work_of_beginning_a_mission_does_not_grow_with_the_ledger(tmp_path, monkeypatch):
+    def work(missions):
+        """SQLite's instructions and the files looked at, with one picture too many."""
+        folder, counts = tmp_path / str(missions), [0, 0]
+        with closing(SqliteLedger(folder)) as ledger:
+            ledger._db.execute("PRAGMA synchronous = OFF")
+            for _ in range(missions):
+                two_pictures(ledger, shot=replace(NOISE, image=NOISE.image[:8, :8]))
+        used = sum(path.stat().st_size for path in (folder / "ledger.db", *folder.glob("pictures/*/*.jpg")))
+        with closing(SqliteLedger(folder, used - 1)) as ledger, monkeypatch.context() as patch:
+            ledger._db.conn.set_progress_handler(lambda: counts.__setitem__(0, counts[0] + 1), 1)
+            stat = os.stat
+            patch.setattr(
+                os, "stat", lambda *given, **more: counts.__setitem__(1, counts[1] + 1) or stat(*given, **more)
+            )
+            ledger.last_instance()
+            ledger.open_mission(BRIEF)
+        assert len(kept(folder)) == 2 * missions - 1
+        return counts
+
+    assert work(60) == pytest.approx(work(3), rel=0.05)

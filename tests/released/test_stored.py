@@ -100,6 +100,8 @@ def test_settings_and_profiles_mean_what_they_meant(then):
         )
         robot = settings.get("robot", {})
         robot |= {name: 0.3 for name in unset if robot.get(name) == 0.2}
+        if "budget_mb" not in Path(f"{file}.toml").read_text().partition("[recording]")[2]:
+            settings.get("recording", {}).pop("budget_mb", None)  # The default fell to what viewers can open.
     assert as_far_as(then["settings"], now) == then["settings"]
 
 

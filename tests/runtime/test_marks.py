@@ -70,10 +70,45 @@ def test_an_mcp_client_is_told_the_names_and_can_use_one_in_a_route(home):
 def test_a_line_across_the_door_keeps_the_robot_in_until_it_is_removed(home):
     home.run(home.marks.add_line(home.epoch, *ACROSS_THE_DOOR))
     barred = finish(home, BEYOND_THE_DOOR)
-    assert barred["status"] == "unknown" and "could not get to the chosen point" in barred["answer"]
+    assert barred["status"] == "unknown" and barred["answer"].endswith("point: the way is barred by keep-out line 1.")
     assert max(x for _, x, *_ in barred["sim"]["trace"]) < 3.7
     home.run(home.marks.remove(next(iter(home.marks.lines))))
     assert finish(home, BEYOND_THE_DOOR)["status"] == "answered"
+
+
+def test_an_answer_and_a_refused_step_name_the_line_that_was_in_the_way(home):
+    home.run(home.marks.add_line(home.epoch, (-1.5, -1.5), (-1.5, -1.2)))
+    home.run(home.marks.add_line(home.epoch, (0.8, -2.0), (0.8, 2.0)))
+    home.run(home.manager.arm())
+    home.start("Is there a sofa?")
+    assert home.call("execute_action", action="forward", metres=1.0)["detail"].endswith("keep-out line 2")
+    home.end()
+    home.run(home.manager.arm())
+    assert "keep-out line 2" in finish(home, "Is there a stove?")["answer"]
+
+
+def test_a_spot_is_walked_to_and_is_no_name_for_its_room(home):
+    home.run(home.marks.add_place(home.epoch, "charger", (-0.8, -1.2)))
+    assert finish(home, "Where is the bed?")["answer"] == "The bed is in the bedroom."
+    assert finish(home, "Is there a guitar near the charger?")["answer"] == "Yes, there is a guitar at the charger."
+    assert not finish(home, "Is there a bed at the charger?")["answer"].startswith("Yes")
+    for order in ("Take me to the charger", "Go home", "Could you go back to your charger, please?"):
+        assert finish(home, order)["answer"] == "I am at the charger."
+    home.run(home.marks.add_place(home.epoch, "Home", (0.5, 0.0)))
+    assert home.marks.read(understand("go home"))[1].name == "Home"
+    assert "Home" not in home.marks.read(understand("Is there a sofa at home?"))[0].places
+
+
+def test_a_lost_place_stays_refused_once_its_loss_is_acknowledged(home):
+    home.run(home.marks.add_place(home.epoch, "charger", BEYOND_THE_DOOR))
+    home.reset_odometry()
+    home.marks.expire()
+    home.run(home.marks.forget_lost())
+    (restarted := MissionManager(home.built, home.runtime).marks).recall()
+    for marks in (home.marks, restarted):
+        with pytest.raises(BadInput, match="charger was named on an earlier map"):
+            marks.read(understand("Take me to the charger"))
+        assert not marks.lost.places
 
 
 def test_losing_a_line_locks_the_robot_even_at_rest_and_a_point_of_the_old_map_is_refused(home):
@@ -102,17 +137,21 @@ def test_marks_lost_while_the_robot_stands_up_keep_it_from_setting_off(home, lin
     assert home.manager.job is None and home.runtime.drive.walked_m < 0.01
 
 
-def test_each_restart_is_locked_until_the_loss_of_the_lines_is_acknowledged(home):
+def test_each_restart_is_locked_until_the_loss_of_the_lines_is_acknowledged_and_a_person_arms(home):
     def restart():
         manager = MissionManager(home.built, home.runtime)
         manager.marks.recall()
+        home.run(manager.lock_is_saved())
         return manager
 
     home.run(home.marks.add_place(home.epoch, "lab", BEYOND_THE_DOOR))
     assert (restart().lock, restart().marks.lost.places) == (None, ["lab"])
     home.run(home.marks.add_line(home.epoch, *ACROSS_THE_DOOR))
     assert restart().lock == restart().lock == LINES_LOST
-    home.run(restart().marks.forget_lost())
+    home.run((manager := restart()).marks.forget_lost())
+    assert restart().lock == LINES_LOST
+    home.run(manager.arm())
+    home.run(manager.lock_is_saved())
     assert restart().lock is None
     (home.built.parts.settings.storage.state_dir / "marks.json").write_text('{"lines": ')
     assert restart().lock == LINES_LOST

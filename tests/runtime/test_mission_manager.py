@@ -9,12 +9,16 @@ from navmcp_edge.agent.language.questions import understand
 from navmcp_edge.core.errors import ModelError
 from navmcp_edge.core.perception import Reply
 from navmcp_edge.core.records import ToolCall
+from navmcp_edge.core.settings import load_settings
+from navmcp_edge.interfaces.cli.ask import run_and_show
 from navmcp_edge.interfaces.mcp.pilot import Pilot, Request
 from navmcp_edge.interfaces.selftest import check_detector, check_reader, check_summarizer
 from navmcp_edge.models.ocr import RapidOcrReader
 from navmcp_edge.runtime.job import Job, Steps
+from navmcp_edge.runtime.locks import SavedLock
 from navmcp_edge.runtime.mission import Mission
 from navmcp_edge.runtime.mission_manager import KEPT_JOBS, MissionManager, Unavailable
+from tests.support.command import navmcp
 from tests.support.missions import household
 from tests.support.standins import PaintDetector, PaintSummarizer
 
@@ -59,6 +63,49 @@ def test_a_takeover_or_fault_is_undone_by_the_remote_and_never_by_a_question(hom
     assert home.manager.disarmed == event and not home.runtime.drive.armed
     home.happen("remote_arm")
     assert home.runtime.drive.armed and home.manager.may_run_queue
+
+
+@pytest.mark.parametrize("cause", ["operator_stop", "remote_takeover", "fall", "fault"])
+def test_a_lock_outlasts_the_process_until_a_person_arms_the_robot(home, cause):
+    def restart():
+        home.run(home.manager.lock_is_saved())
+        home.manager.shut()
+        home.manager = MissionManager(home.built, home.runtime)
+
+    home.run(home.manager.arm())
+    {"operator_stop": home.manager.stop, "fault": home.runtime.drive.disarm}.get(cause, home.happen)(cause)
+    home.run(asyncio.sleep(0.1))
+    restart()
+    with pytest.raises(Unavailable, match=cause.replace("_", " ")):
+        home.run(home.manager.begin(STOVE, "test"))
+    home.run(home.manager.arm())
+    restart()
+    assert home.run(home.manager.begin(STOVE, "test")) and home.runtime.drive.armed
+
+
+def test_arming_a_simulated_robot_leaves_a_real_one_locked(home, capsys, tmp_path):
+    (config := tmp_path / "go2.toml").write_text('hardware.robot = "go2"\nstorage.state_dir = "state"')
+    (saved := SavedLock(load_settings(config))).save("fall")
+    saved.saving.result()
+    home.manager.stop("operator_stop")
+    home.run(home.manager.arm())
+    home.run(home.manager.lock_is_saved())
+    with pytest.raises(Unavailable, match="fall"):
+        run_and_show(load_settings(config), STOVE, as_json=False)
+    assert navmcp(capsys, "arm", "--direct", "--config", config)[0] == 0 and saved.read() is None
+
+
+def test_with_arming_left_to_people_no_question_arms_the_robot(tmp_path):
+    with household(tmp_path, service__arm_on_question=False) as home:
+        home.runtime.stop("boot")
+        manager = MissionManager(home.built, home.runtime)
+        pilot = Pilot(manager)
+        for _ in ("at the start", "after a cancel"):
+            assert home.run(mcp(pilot, "start_mission", question="A bed?")).is_error and not home.runtime.drive.armed
+            home.run(manager.arm())
+            for question in ("A bed?", "A sofa, in place of that?"):
+                assert not home.run(mcp(pilot, "start_mission", question=question)).is_error
+            home.run(mcp(pilot, "stop"))
 
 
 def test_lying_down_at_boot_is_no_fault_but_a_touch_of_the_remote_is(home):

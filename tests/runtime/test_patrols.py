@@ -3,6 +3,7 @@
 import json
 import math
 import shutil
+import sqlite3
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
@@ -11,8 +12,10 @@ import pytest
 
 from navmcp_edge.agent.language.questions import understand
 from navmcp_edge.core.geometry import Pose
+from navmcp_edge.core.patrol import PatrolReport
 from navmcp_edge.core.records import ToolCall
 from navmcp_edge.core.result import Brief
+from navmcp_edge.core.storage import Shot
 from navmcp_edge.interfaces.mcp.pilot import Pilot, Request
 from navmcp_edge.ledger.store import SqliteLedger
 from navmcp_edge.runtime.mission_manager import MissionManager
@@ -20,7 +23,7 @@ from navmcp_edge.sim.scene import Person
 from tests.support.browser import PHONE, fits_the_width, open_page
 from tests.support.command import navmcp
 from tests.support.missions import START, flat, household
-from tests.support.scenes import block
+from tests.support.scenes import block, room
 from tests.support.service import serving
 from tests.support.standins import paint
 
@@ -118,11 +121,31 @@ def test_a_patrol_needs_a_site(tmp_path, capsys):
 def test_pruning_spares_what_the_next_patrol_and_the_changes_need(second, tmp_path):
     state = shutil.copytree(second[0] / "state", tmp_path / "state")
     sizes = {path: path.stat().st_size for path in state.glob("*/*/*.jpg")}
-    with closing(SqliteLedger(state, int(0.8 * sum(sizes.values())))) as ledger:
+    budget = int(0.8 * sum(sizes.values())) + (state / "ledger.db").stat().st_size
+    with closing(SqliteLedger(state, budget)) as ledger:
         ledger.open_mission(Brief(understand("Is there a bed?"), 1, "sim", "none"))
     kept = {path.stem for path in sizes if path.exists()}
     assert len(kept) < len(sizes) and all(change["before"]["keyframe"] in kept for change in second[1]["changes"])
     assert all(path.exists() for path in sizes if path.parent.name == second[1]["mission"])
+
+
+def test_a_hundred_patrols_stay_within_the_budget_and_the_next_has_its_pictures(second, tmp_path):
+    state, budget = shutil.copytree(second[0] / "state", tmp_path / "state"), 4 * 10**6
+    with closing(sqlite3.connect(state / "ledger.db")) as db:
+        (epoch,) = db.execute("SELECT epoch FROM keyframes ORDER BY number DESC").fetchone()
+    brief, sizes = Brief(understand("patrol"), 1, "sim", "none"), []
+    with closing(SqliteLedger(state, budget)) as ledger:
+        ledger._db.execute("PRAGMA synchronous = OFF")
+        views = ledger.baseline("flat", epoch).views[-12:]
+        shots = [Shot(0.0, one.keyframe.pose, epoch, ledger.picture(one.keyframe), "test", ()) for one in views]
+        for _ in range(100):
+            mission = ledger.open_mission(brief)
+            sizes.append(sum(path.stat().st_size for path in (state / "ledger.db", *state.glob("*/*/*.jpg"))))
+            keyframes = [ledger.add_keyframe(mission, 1, shot) for shot in shots]
+            seen = [replace(view, keyframe=keyframe) for view, keyframe in zip(views, keyframes, strict=True)]
+            ledger.put_patrol(mission, "flat", epoch, PatrolReport(False, (), (), ()), seen)
+        assert 0.9 * budget < max(sizes) <= budget
+        assert [view.keyframe.image.is_file() for view in ledger.baseline("flat", epoch).views] == [True] * 12
 
 
 def test_an_mcp_client_reads_the_site_and_its_memory_and_can_send_it_on_a_patrol(second, tmp_path):
@@ -157,3 +180,10 @@ def test_the_console_shows_the_changes_as_pairs_and_takes_an_order(second, tmp_p
         page.click("#ask")
         page.locator("#story h1", has_text="I last saw the guitar").wait_for()
         assert not service.get("/v1/status")["armed"]
+
+
+def test_a_patrol_in_another_building_looks_about_and_gives_up(first, tmp_path):
+    shutil.copytree(first[0] / "state", tmp_path / "state")
+    with household(tmp_path, room(), (1.0, 2.0, 0.0), site__name="flat") as home:
+        result = home.ask("patrol")
+    assert (result.status, result.reason) == ("failed", "not_localized") and result.path_m > 0

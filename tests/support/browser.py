@@ -1,5 +1,6 @@
 """Pages in the system's Chromium, headless. Tests that open one skip without it."""
 
+import itertools
 import shutil
 from contextlib import contextmanager
 
@@ -40,3 +41,14 @@ def stayed_text(page, selector):
 def fits_the_width(page):
     widest = "Math.max(...[...document.querySelectorAll('html, #pages')].map(box => box.scrollWidth))"
     return page.evaluate(widest) <= page.viewport_size["width"]
+
+
+def overlapping(page, selector):
+    """The pairs of shown elements whose boxes share more than a pixel each way."""
+    boxes = [box for each in page.locator(selector).all() if (box := each.bounding_box()) and box["width"]]
+
+    def shared(one, other, start, size):
+        return min(one[start] + one[size], other[start] + other[size]) - max(one[start], other[start])
+
+    pairs = itertools.combinations(boxes, 2)
+    return [pair for pair in pairs if min(shared(*pair, "x", "width"), shared(*pair, "y", "height")) > 1]

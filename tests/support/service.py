@@ -71,15 +71,15 @@ class Service:
 
 
 @contextmanager
-def serving(folder, token=None, settings="", more=()):
-    """`more` options take the place of the usual ones."""
+def serving(folder, token=None, settings="", more=(), within=()):
+    """`more` options take the place of the usual ones. `within` is a command that runs it."""
     (folder / "service.toml").write_text(settings)
     options = [*scene_options(folder), FACING_THE_BED, "--listen", "127.0.0.1:0", "--config", folder / "service.toml"]
     options += more
     with notify_socket() as (address, told), (folder / "log").open("w") as log:
         environment = {"NOTIFY_SOCKET": address, "WATCHDOG_USEC": "1000000", "NAVMCP_TOKEN": token or ""}
         environment = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"} | environment
-        with subprocess.Popen([*NAVMCP, "serve", *options], cwd=ROOT, env=environment, stderr=log) as process:
+        with subprocess.Popen([*within, *NAVMCP, "serve", *options], cwd=ROOT, env=environment, stderr=log) as process:
             try:
                 yield Service(process, folder / "log", told, token)
             finally:

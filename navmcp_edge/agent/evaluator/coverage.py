@@ -11,7 +11,7 @@ from navmcp_edge.agent.evaluator.selection import Selection
 from navmcp_edge.agent.evidence import Evidence
 from navmcp_edge.agent.language.names import is_known, object_name
 from navmcp_edge.core.query import Room, Thing
-from navmcp_edge.core.records import COVERED, Instance, Place
+from navmcp_edge.core.records import COVERED, Instance, Place, distinct_places
 from navmcp_edge.core.targets import Kinship
 from navmcp_edge.perception.reach import easily_hidden, too_small_to_rule_out
 from navmcp_edge.perception.relations import Fit
@@ -51,7 +51,7 @@ class Coverage:
 
 
 def searched_places(evidence: Evidence) -> list[Place]:
-    return [place for place in evidence.places if place.area_m2 >= _NOOK_M2 and place.coverage > 0]
+    return distinct_places([place for place in evidence.places if place.area_m2 >= _NOOK_M2 and place.coverage > 0])
 
 
 def coverage(selection: Selection, thing: Thing, epoch: str | None = None) -> Coverage:
@@ -83,7 +83,9 @@ def coverage(selection: Selection, thing: Thing, epoch: str | None = None) -> Co
     places, unsearched = min(reversed(gaps.items()), key=lambda pair: bool(pair[1]))
     if not unsearched and not confined and evidence.unexplored:
         unsearched = "parts of the building have not been explored"
-    return Coverage(places, confined, unsearched, _doubt(selection, thing), None, _unchecked(selection, thing, places))
+    return Coverage(
+        places, confined, unsearched, _doubt(selection, thing, places), None, _unchecked(selection, thing, places)
+    )
 
 
 def _unsearched(places: Sequence[Place]) -> str | None:
@@ -107,20 +109,22 @@ def _unchecked(selection: Selection, thing: Thing, places: Sequence[Place]) -> t
     )
 
 
-def _doubt(selection: Selection, thing: Thing) -> str | None:
+def _doubt(selection: Selection, thing: Thing, places: Sequence[Place]) -> str | None:
+    """What was half seen before a restart has been seen again by a search that began afresh after it."""
+    epochs = {selection.evidence.epoch, *(place.epoch for place in places)}
     if thing.vague:
         return "I know only some kinds of thing"
     if too_small_to_rule_out(thing.name):
         return "it is too small for me to be sure of seeing"
     for instance in selection.fitting(thing, Fit.MAYBE):
-        if selection.fit(thing, instance) < Fit.YES:
+        if instance.epoch in epochs and selection.fit(thing, instance) < Fit.YES:
             seen = f"{phrases.a(phrases.spoken(instance.label))} was seen in {instance.best.keyframe}"
             return f"{seen}, and I cannot tell whether it is {phrases.described(thing)}"
     # In a name that is not known, any word may be the object: "sofa bed", or a phrase that was cut wrongly.
     within = [] if is_known(thing.name) else thing.name.split()
     for word in (*selection.evidence.kinships.get(thing.name, Kinship()).related, *within):
         for instance in selection.fitting(replace(thing, name=object_name(word)), Fit.MAYBE):
-            if instance not in selection.named(thing.name):
+            if instance.epoch in epochs and instance not in selection.named(thing.name):
                 return f"the {instance.label} in {instance.best.keyframe} may be what is meant"
     accounted_for = thing.quantifier == "the" and not thing.plural and selection.named(thing.name)
     for relation in () if accounted_for else thing.relations:

@@ -13,11 +13,17 @@ from navmcp_edge.core.marks import NamedPlace
 from navmcp_edge.core.query import Arrive, Room
 from navmcp_edge.core.question import Question
 from navmcp_edge.core.route import Route
+from navmcp_edge.perception.text.place_names import spoken_room
 
 _STAND_IN = re.compile(r"named(\d{1,3})room")
 _ONLY_GOING = re.compile(
-    r"(?i)\W*(?:please\W+)?(?:go|walk|head|come|return)(?: back)? (?:in)?to the (named\d+room)(?:\W+please)?\W*"
+    r"(?i)\W*(?:(?:please|(?:can|could|would|will) you)\W+)*"
+    r"(?:go|walk|head|come|return|move|navigate|(?:take|bring|lead|guide|walk) (?:me|us)|show (?:me|us) the way)"
+    r"(?: back| over)? (?:(?:in)?to the (named\d+room)|(?:to (?:the |your )?)?(home))(?:\W+(?:please|now))*\W*"
 )
+_HOMES = ("home", "base", "dock", "charger", "charging station", "charging dock", "docking station")
+"""The first of these that is named is where "go home" leads."""
+_BESIDE = r"near|by|beside|around|next\s+to|close\s+to"
 _LEADS = "in|inside|at|to|into|of|or|and|search|check|enter|visit|avoid"
 """Elsewhere in a sentence the words may mean a thing: "is the printer on?"."""
 
@@ -27,15 +33,23 @@ class PlaceNames:
         self._places = {f"named{number}room": place for number, place in enumerate(places)}
 
     def mask(self, text: str, *, anywhere: bool = False) -> str:
-        lead = r"(?<!\w)" if anywhere else rf"(?:^(?=(?:the\s+)?NAME\W*$)|\b(?:{_LEADS})\s+)"
+        lead = r"(?<!\w)" if anywhere else rf"(?:^(?=(?:the\s+)?NAME\W*$)|\b(?!at\s+home)(?:{_LEADS})\s+)"
         for word, place in sorted(self._places.items(), key=lambda pair: -len(pair[1].name)):
             name = re.sub("['\u2019]", "['\u2019]", r"\s+".join(map(re.escape, place.name.split())))
-            pattern = rf"({lead.replace('NAME', name)})(?:the\s+)?{name}(?!\w)"
+            if not place.is_room:
+                text = re.sub(rf"\b(?:{_BESIDE}|at)\s+the\s+{name}(?!\w)", f"in the {word}", text, flags=re.IGNORECASE)
+            pattern = rf"({lead.replace('NAME', name)})(?:the\s+|your\s+)?{name}(?!\w)"
             text = re.sub(pattern, rf"\1the {word}", text, flags=re.IGNORECASE)
         return text
 
     def unmask(self, text: str) -> str:
         return _STAND_IN.sub(lambda word: self._places[word[0]].name if word[0] in self._places else word[0], text)
+
+    def at_spots(self, text: str) -> str:
+        """Things are in a room, but at a spot."""
+        for spot in (place for place in self._places.values() if not place.is_room):
+            text = text.replace(f" in {spoken_room(spot.name)}", f" at {spoken_room(spot.name)}")
+        return text
 
     def unmasked(self, value: Any) -> Any:
         """A query, or any part of one."""
@@ -77,5 +91,8 @@ class PlaceNames:
 
     def destination(self, text: str) -> NamedPlace | None:
         """The named place, if the text says only to go there."""
-        order = _ONLY_GOING.fullmatch(self.mask(text))
+        order = _ONLY_GOING.fullmatch(" ".join(self.mask(text).split()))
+        if order and order[2]:
+            named = {place.name.casefold(): place for place in self._places.values()}
+            return next((named[name] for name in _HOMES if name in named), None)
         return self._places.get(order[1]) if order else None

@@ -17,7 +17,7 @@ from navmcp_edge.agent.language.words import check_text, has, tokens, whole_numb
 from navmcp_edge.core import query as q
 from navmcp_edge.core.errors import BadInput
 from navmcp_edge.core.question import Cannot, Question
-from navmcp_edge.core.text import check_encodable
+from navmcp_edge.core.text import check_encodable, without_escapes
 
 MAX_CHOICES = 26
 """A model is shown the choices lettered from A to Z."""
@@ -30,6 +30,7 @@ _UNSEEN = lex.word_set("need needs smell smells taste tastes weigh weighs sound 
 
 
 def understand(text: str, choices: Sequence[str] = ()) -> Question:
+    text, choices = without_escapes(text), [without_escapes(choice) for choice in choices]
     check_text(text, "question", "Is the TV on?")
     _check_choices(choices)
     words = tokens(with_room_word(text))

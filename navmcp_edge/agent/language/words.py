@@ -8,7 +8,7 @@ from itertools import groupby
 
 from navmcp_edge.agent.language.lexicon import AUXILIARIES, DETERMINERS, FUNCTION_WORDS, NUMBERS, PUNCTUATION, synonyms
 from navmcp_edge.core.errors import BadInput
-from navmcp_edge.core.text import check_encodable
+from navmcp_edge.core.text import check_encodable, without_escapes
 from navmcp_edge.perception.text.room_numbers import NUMBER
 
 MAX_TEXT_CHARACTERS = 2000
@@ -42,7 +42,7 @@ def check_text(text: str, what: str, example: str) -> None:
 
 def tokens(text: str) -> list[str]:
     """Words and punctuation marks. A fixed expression such as "next to" is one token."""
-    plain = unicodedata.normalize("NFKC", text.translate(_APOSTROPHES)).casefold()
+    plain = unicodedata.normalize("NFKC", without_escapes(text).translate(_APOSTROPHES)).casefold()
     plain = _PLUS.sub(" or more ", _DASH.sub(" , ", plain))
     words = [part for word in _TOKEN.findall(plain) for part in _spell_out(word)]
     words = [part for index, word in enumerate(words) for part in _without_is(word, at(words, index + 1))]

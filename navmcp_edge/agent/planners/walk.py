@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from navmcp_edge.agent.causes import OBSTRUCTION
 from navmcp_edge.agent.evidence import Evidence
 from navmcp_edge.agent.tools import schemas
 from navmcp_edge.core.marks import NamedPlace
@@ -28,7 +29,7 @@ class WalkPlanner:
         if walk is None or walk.get("stop_reason") == "budget":
             return schemas.NavigateByInstruction(instruction=f"go to the {name}", max_steps=_STEPS)
         if walk.get("stop_reason") != "arrived":
-            why = walk.get("error") or walk["detail"].rpartition(": ")[2]
+            why = walk.get("error") or walk.get(OBSTRUCTION) or walk["detail"].rpartition(": ")[2]
             return schemas.GiveAnswer(text=f"I could not get to the {name}: {why.rstrip('.')}.", unknown=True)
         if (view := results.get("execute_action", {}).get("view")) is None:
             return schemas.ExecuteAction(action="stop")

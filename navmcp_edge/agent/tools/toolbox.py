@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import re
 from contextlib import suppress
 
 from navmcp_edge.agent.conclusion import conclude
@@ -13,6 +14,8 @@ from navmcp_edge.agent.ports import RobotActions
 from navmcp_edge.agent.tools import correcting, looking, moving, reading, schemas, showing, thinking
 from navmcp_edge.core.errors import StorageError
 from navmcp_edge.core.records import Answer, Citation, Json, ToolCall, Turn
+
+_KEYFRAME = re.compile(r"\bk\d+\b")
 
 
 class Toolbox:
@@ -96,7 +99,8 @@ class Toolbox:
 
     async def _answer(self, call: schemas.GiveAnswer) -> Json:
         evidence, choice = self._evidence, self._given_choice(call.choice)
-        seen = [evidence.keyframes[keyframe] for keyframe in call.citations if keyframe in evidence.keyframes]
+        named = dict.fromkeys([*call.citations, *_KEYFRAME.findall(call.text)])
+        seen = [evidence.keyframes[keyframe] for keyframe in named if keyframe in evidence.keyframes]
         # The rules planner's own doubts are the gate's over again, so with no gate its guess goes through as well.
         if "no-gate" in evidence.brief.ablations and (text := choice if call.unknown else call.text):
             self.answer = Answer(text, choice, tuple(Citation(k, "not checked") for k in seen), True)
@@ -111,7 +115,7 @@ class Toolbox:
         except Refusal:
             await evidence.put_goal(goal, resolved=False)
             raise
-        if goal in evidence.open_goals:
+        for goal in list(evidence.open_goals):  # Each served the question, which is now answered.
             await evidence.put_goal(goal, resolved=True)
         self.answer = answer
         return {"status": "answered"}

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 
 from pydantic import Field, JsonValue, SecretStr, field_serializer, field_validator, model_validator
 from pydantic_core import PydanticCustomError
 
-from navmcp_edge.core.profile import Section
+from navmcp_edge.core.profile import Section, matching
 from navmcp_edge.core.settings.paths import FilePath
 from navmcp_edge.core.settings.urls import is_usable
 
@@ -29,7 +29,7 @@ class PlannerSettings(Section):
     url: SecretStr | None = None
     model: str | None = Field(None, min_length=1, max_length=4096)
     projector: FilePath | None = None
-    key_env: str = Field(KEY_VARIABLE, pattern=r"^([A-Za-z_][A-Za-z0-9_]*)?$")
+    key_env: Annotated[str, matching(r"([A-Za-z_][A-Za-z0-9_]*)?", "a variable's name, not the key")] = KEY_VARIABLE
     key_file: FilePath | None = None
     send_pictures: bool = True
     picture_px: int = Field(448, ge=64, le=1024)

@@ -16,6 +16,7 @@ from navmcp_edge.core.profile import RobotProfile, Section
 Table = dict[str, Any]
 
 _KINDS = ("boards", "robots", "cameras")
+_MAX_CHARACTERS, _MAX_DEPTH = 250_000, 32
 
 
 @dataclass(frozen=True)
@@ -88,11 +89,26 @@ def _find(name: str, file: Path) -> Path:
 
 def read_toml(file: Path, what: str) -> Table:
     try:
-        return tomli.loads(file.read_text(encoding="utf-8-sig"))
+        with file.open(encoding="utf-8-sig") as opened:
+            text = opened.read(_MAX_CHARACTERS + 1)
+        if len(text) > _MAX_CHARACTERS:
+            raise BadInput(
+                f"The {what} {file} has over {_MAX_CHARACTERS:,} characters. Check that it is the right file."
+            )
+        if not _is_shallow(values := tomli.loads(text), _MAX_DEPTH):
+            raise RecursionError
+    except RecursionError:
+        raise BadInput(f"The {what} {file} nests its values more than {_MAX_DEPTH} deep.") from None
     except OSError as error:
         raise BadInput(f"Cannot read the {what} {file}: {error.strerror}.") from None
     except ValueError as error:
         raise BadInput(f"The {what} {file} is not valid TOML in UTF-8: {error}.") from None
+    return values
+
+
+def _is_shallow(value: object, depth: int) -> bool:
+    inner = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return depth >= 0 and all(_is_shallow(part, depth - 1) for part in inner)
 
 
 def _anchored(values: Table, model: type[Section], folder: Path) -> Table:

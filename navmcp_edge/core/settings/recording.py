@@ -14,8 +14,8 @@ class RecordingSettings(Section):
     enabled: bool = False
     path: FilePath | None = None
     """A new file if it ends in `.mcap`, and otherwise a folder. By default `recordings` in the state folder."""
-    budget_mb: PositiveInt = 2000
-    """For one file. In a folder, the next then begins."""
+    budget_mb: PositiveInt = 1000
+    """For one file. One that a power cut ends has no index, and viewers open only 1 GiB of such a file."""
     folder_budget_mb: PositiveInt = 8000
     """For all those that navmcp named in a folder. The oldest make room as a new one begins."""
 

@@ -13,6 +13,8 @@ class ServiceSettings(Section):
     listen: str = "127.0.0.1:8470"
     token_file: FilePath | None = None
     """The token itself is never a setting, so that no message about settings can show it."""
+    arm_on_question: bool = True
+    """False leaves arming to the remote, the console's Arm and `navmcp arm`."""
     requests_per_s: float = Field(30.0, ge=1)
     webhook_url: str | None = None
     """Is sent each patrol's changes, and each standing order's unexpected answer."""

@@ -18,4 +18,4 @@ def _default_state_dir() -> Path:
 class StorageSettings(Section):
     state_dir: FilePath = Field(default_factory=_default_state_dir)
     budget_mb: PositiveInt = 4000
-    """For pictures. It is enforced as each mission begins."""
+    """For the ledger and its pictures. It is enforced as each mission begins."""

@@ -64,7 +64,11 @@ def run_and_show(settings: Settings, question: Question, *, as_json: bool, resum
     """Run a mission in this process. `resume` names an unfinished one to go on with."""
     from navmcp_edge.assembly import assemble
     from navmcp_edge.interfaces.startup import fetch_and_load_models, say_if_builtin_home
+    from navmcp_edge.runtime.locks import SavedLock
+    from navmcp_edge.runtime.mission_manager import Locked
 
+    if settings.real_robot and (lock := SavedLock(settings).read()):  # A simulated one is made anew for each command.
+        raise Locked(lock)
     with assemble(settings, fetch_and_load_models) as built:
         say_if_builtin_home(settings)
         result = built.as_json(built.loop.run_until_complete(_mission(built, question, resume)))

@@ -21,9 +21,9 @@ from navmcp_edge.core.records import Json
 from navmcp_edge.core.settings import Settings
 from navmcp_edge.core.settings.service import ServiceSettings
 from navmcp_edge.interfaces.cli.terminal import STOP_SIGNALS, errors, progress
-from navmcp_edge.interfaces.tokens import read_token
+from navmcp_edge.interfaces.tokens import STAMP_HEADER, read_token
 
-ARMING_S = 45.0
+_ARMING_S = 45.0
 """The robot may have to stand up first."""
 _TIMEOUT_S = 5.0
 _POLL_S = 0.5
@@ -49,9 +49,18 @@ class Client:
         # The token is for the robot, not for whichever proxy the environment names.
         self._opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
-    def request(self, method: str, path: str, body: Json | None = None, timeout_s: float = _TIMEOUT_S) -> Json:
+    def request(
+        self,
+        method: str,
+        path: str,
+        body: Json | None = None,
+        timeout_s: float = _TIMEOUT_S,
+        stamp: float | None = None,
+    ) -> Json:
         data = json.dumps(body or {}).encode() if method == "POST" else None
         request = urllib.request.Request(self._url + path, data, {"Content-Type": "application/json"}, method=method)
+        if stamp is not None:
+            request.add_header(STAMP_HEADER, repr(stamp))
         if self._token:
             request.add_unredirected_header("Authorization", f"Bearer {self._token}")
         try:
@@ -67,6 +76,13 @@ class Client:
             raise TryAgain(f"Cannot reach {self._url}: {cause}. Check that `navmcp serve` runs there.") from None
         except (ValueError, KeyError, TypeError):
             raise NavmcpError(f"{self._url} did not answer as `navmcp serve` does. Check the address.") from None
+
+    def arm(self) -> Json:
+        return self.request("POST", "/v1/arm", None, _ARMING_S, self._stamp())
+
+    def _stamp(self) -> float | None:
+        """With it, the service refuses a command that arrives late or after a stop. An older service gives none."""
+        return self.request("GET", "/v1/status").get("stamp")
 
     def halt(self, path: str = "/v1/stop") -> Json:
         try:
@@ -85,9 +101,10 @@ class Client:
             interrupted = True
             self.halt(f"{path}/cancel" if path else "/v1/stop")  # Until the mission has a name, only a stop reaches it.
 
+        stamp = self._stamp()
         handlers = {number: signal.signal(number, interrupt) for number in STOP_SIGNALS}
         try:
-            path = "/v1/missions/" + self.request("POST", "/v1/missions", body, ARMING_S)["mission"]
+            path = "/v1/missions/" + self.request("POST", "/v1/missions", body, _ARMING_S, stamp)["mission"]
             return self._follow(path)
         except NavmcpError as error:
             if interrupted and not path and not isinstance(error, NotStopped):

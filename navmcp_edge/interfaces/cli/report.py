@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import json
+from datetime import datetime, timedelta
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -16,6 +17,11 @@ from navmcp_edge.interfaces.cli.options import JsonFlag, with_settings
 from navmcp_edge.interfaces.cli.terminal import errors, output
 
 _LISTED = ("mission", "started_at", "question", "status", "reason", "answer", "choice", "basis", "path_m", "duration_s")
+_FIRST_YEAR, _LAST_YEAR = 1970, 9000
+
+
+def _day(text: str) -> Any:
+    return typer.Option(metavar="YYYY-MM-DD", formats=["%Y-%m-%d"], help=text)
 
 
 @with_settings("storage")
@@ -42,16 +48,27 @@ def report(
 
 
 @with_settings("storage")
-def missions(settings: Settings, as_json: JsonFlag = False) -> None:
+def missions(
+    settings: Settings,
+    search: Annotated[str, typer.Option(metavar="WORDS", help="Only those that have all these words.")] = "",
+    since: Annotated[datetime | None, _day("Only those of this day or later.")] = None,
+    until: Annotated[datetime | None, _day("Only those of this day or earlier.")] = None,
+    limit: Annotated[int | None, typer.Option(metavar="N", min=1, max=10**9, help="Only the newest N.")] = None,
+    as_json: JsonFlag = False,
+) -> None:
     """List the missions in the ledger, newest first."""
     from navmcp_edge.ledger.history import list_missions
 
-    found = list_missions(settings.storage.state_dir)
+    if not all(_FIRST_YEAR <= day.year <= _LAST_YEAR for day in (since, until) if day):
+        raise BadInput(f"Give days from the years {_FIRST_YEAR} to {_LAST_YEAR}.")
+    found = list_missions(settings.storage.state_dir, limit or -1, 0, search, since, until and until + timedelta(1))
     if as_json:
         print(json.dumps({"schema": JSON_SCHEMA, "missions": [{key: row[key] for key in _LISTED} for row in found]}))
         return
     if not found:
-        errors.print(printable(f"There are no missions in {settings.storage.state_dir}."))
+        errors.print(
+            printable(f"There are no {'such ' * any((search, since, until))}missions in {settings.storage.state_dir}.")
+        )
     for row in found:
         answer = f"  ->  {row['answer']}" if row["status"] == "answered" else ""
         answer += " (on the planner's word)" * (row["basis"] == "planner")

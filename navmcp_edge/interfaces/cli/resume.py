@@ -6,7 +6,7 @@ from contextlib import closing
 
 from navmcp_edge.agent.language.questions import understand
 from navmcp_edge.core.errors import BadInput
-from navmcp_edge.core.settings import Settings
+from navmcp_edge.core.settings import MissionSettings, Settings
 from navmcp_edge.core.storage import Unfinished
 from navmcp_edge.core.text import printable
 from navmcp_edge.interfaces.cli.ask import run_and_show
@@ -35,6 +35,10 @@ def _as_it_was(settings: Settings, mission: Unfinished) -> Settings:
     """The mission's own scene, executor and limits, unless the settings given now say otherwise."""
     given = settings.model_dump(exclude_unset=True)
     merged = given | {name: section | given.get(name, {}) for name, section in mission.setup.items()}
+    if (
+        mission.time_limit_s != MissionSettings(**mission.setup.get("mission", {})).time_limit_s
+    ):  # It came with the question.
+        merged["mission"] = merged.get("mission", {}) | {"time_limit_s": mission.time_limit_s}
     if mission.robot != "habitat":
         merged.pop("habitat", None)
     if mission.robot in ("sim", "habitat"):

@@ -12,9 +12,10 @@ from navmcp_edge.core.errors import BadInput
 from navmcp_edge.core.records import Json
 from navmcp_edge.core.settings import Settings
 from navmcp_edge.core.text import printable
-from navmcp_edge.interfaces.cli.client import ARMING_S, Client, question_body
+from navmcp_edge.interfaces.cli.client import Client, question_body
 from navmcp_edge.interfaces.cli.options import Choices, JsonFlag, with_settings
 from navmcp_edge.interfaces.cli.terminal import output
+from navmcp_edge.runtime.locks import SavedLock, only_service
 
 Server = Annotated[
     str | None, typer.Option(metavar="URL", help="Where the service is.", show_default="that of service.listen")
@@ -45,10 +46,22 @@ def status(settings: Settings, server: Server = None, as_json: JsonFlag = False)
     _show_status(Client(server, settings.service).request("GET", "/v1/status"), as_json=as_json)
 
 
-@with_settings()
-def arm(settings: Settings, server: Server = None, as_json: JsonFlag = False) -> None:
+@with_settings("storage")
+def arm(
+    settings: Settings,
+    server: Server = None,
+    direct: Annotated[bool, typer.Option("--direct", help="With no service running: only lift the lock.")] = False,
+    as_json: JsonFlag = False,
+) -> None:
     """Let the robot stand up and move; queued questions begin. First see that the floor around it is clear."""
-    _show_status(Client(server, settings.service).request("POST", "/v1/arm", timeout_s=ARMING_S), as_json=as_json)
+    if not direct:
+        _show_status(Client(server, settings.service).arm(), as_json=as_json)
+        return
+    if server is not None:
+        raise BadInput("--direct goes round the service, so it takes no --server.")
+    with only_service(settings.storage.state_dir):
+        SavedLock(settings).lift()
+    print(json.dumps({"locked": False}) if as_json else "The lock is lifted.")
 
 
 @with_settings()
@@ -131,6 +144,8 @@ def _show_status(now: Json, *, as_json: bool) -> None:
         else "none",
         "Queue": f"{waiting} waiting" + (" for `navmcp arm`" if waiting and not now["queue"]["running"] else ""),
     }
+    if cut := now.get("interrupted"):
+        lines["Cut off"] = f"{cut['question']} (resume it in the console)"
     if site := now.get("site"):
         lines["Site"] = site["name"] + ("" if site["placed"] else " (not recognised yet)")
     for name, value in lines.items():

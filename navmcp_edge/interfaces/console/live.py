@@ -31,6 +31,33 @@ _JPEG_QUALITY = 70
 _PIXEL_M = 0.02
 """The scale at which the live map's words are kept from running into each other."""
 _SHOWN_CALLS = 12
+DOING = {
+    "navigate_to_object": "looking for the {}",
+    "navigate_by_instruction": "on the way: {}",
+    "go_to": "walking",
+    "reset_navigation": "starting the search afresh",
+    "execute_action": "adjusting the view",
+    "look_around": "looking round",
+    "detect_objects": "looking ahead",
+    "detect_objects_360": "looking round",
+    "segment": "outlining the {}",
+    "estimate_depth": "measuring a distance",
+    "zoom_in_object": "looking closely",
+    "review_image": "looking at a picture",
+    "show_map": "looking at the map",
+    "show_walk": "looking back over the walk",
+    "restate_question": "rereading the question",
+    "mark_object": "marking an object",
+    "reject_object": "ruling out an object",
+    "name_room": "naming a room",
+    "read_text": "reading",
+    "analyze_status": "thinking",
+    "write_notebook": "taking notes",
+    "search_ledger": "checking what it has seen",
+    "answer": "checking the answer",
+    "refused:": "trying another way",
+}
+"""A line of progress begins with a tool's name where it tells of a call."""
 
 
 class Newest:
@@ -95,11 +122,13 @@ class Live:
             "executor": parts.settings.mission.executor,
             "progress": self._progress(),
             "lines": [
-                {"id": key, "length_m": math.dist(line.start, line.end), "at": line.start}
-                | {"margin_m": fence.margin_m}
+                {"id": key, "length_m": math.dist(line.start, line.end), "margin_m": fence.margin_m}
                 for (key, line), fence in zip(marks.lines.items(), drive.fences(), strict=False)
             ],
-            "places": [{"id": key, "name": place.name, "at": place.point} for key, place in marks.places.items()],
+            "places": [
+                {"id": key, "name": place.name, "at": place.point, "is_room": place.is_room}
+                for key, place in marks.places.items()
+            ],
             "lost": marks.lost.model_dump(),
         }
 
@@ -120,7 +149,7 @@ class Live:
         return job.vitals() | {
             "mission": job.id,
             "question": job.question.text,
-            "doing": next(iter(job.steps.after(max(job.steps.count - 1, 0))), None),
+            "doing": next(map(_plainly, job.steps.after(max(job.steps.count - 1, 0))), None),
             "calls": calls,
             "goals": list(evidence.open_goals),
             "notes": [note.text for note in evidence.notes.values()][-_SHOWN_CALLS:],
@@ -136,6 +165,11 @@ class Live:
 
 def picture_path(mission: str, keyframe: str) -> str:
     return f"/v1/missions/{mission}/keyframes/{keyframe}.jpg"
+
+
+def _plainly(line: str) -> str:
+    tool, _, subject = line.partition(" ")
+    return DOING[tool].format(subject or "object") if tool in DOING else line
 
 
 def _outcome(result: Json) -> Json:

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import asyncio
 import json
+from typing import Annotated
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
@@ -28,6 +29,7 @@ from navmcp_edge.runtime.queue_runner import QueueRunner
 _PAGE_MISSIONS = 30
 _PRIVATE = {"Cache-Control": "no-store", "Cross-Origin-Resource-Policy": "same-origin"}
 """An <img> on another site sends no Origin, so only the browser can refuse it the camera."""
+_Time = Annotated[AwareDatetime, Field(ge="1900-01-01T00:00:00Z", le="9000-01-01T00:00:00Z")]
 
 
 class _Pointed(BaseModel):
@@ -43,10 +45,14 @@ class _Line(_Pointed):
 
 class _Place(_Pointed):
     name: str
+    is_room: bool | None = None
 
 
 class _Page(BaseModel):
     skip: int = Field(0, ge=0, le=10**9)
+    search: str = Field("", max_length=200)
+    since: _Time | None = None
+    before: _Time | None = None
 
 
 class Console:
@@ -72,6 +78,7 @@ class Console:
             Route("/console/places", self._add_place, methods=["POST"]),
             Route("/console/marks/{mark:int}", self._remove, methods=["DELETE"]),
             Route("/console/lost", self._forget_lost, methods=["DELETE"]),
+            Route("/console/interrupted", self._forget_interrupted, methods=["DELETE"]),
         ]
 
     async def _page(self, request: Request) -> Response:
@@ -101,9 +108,9 @@ class Console:
         return Response(jpeg, media_type="image/jpeg", headers=_PRIVATE)
 
     async def _missions(self, request: Request) -> Response:
-        skip = _Page.model_validate(dict(request.query_params)).skip
+        page = _Page.model_validate(dict(request.query_params))
         async with self._reading:
-            found = await asyncio.to_thread(list_missions, self._state_dir, _PAGE_MISSIONS + 1, skip)
+            found = await asyncio.to_thread(list_missions, self._state_dir, _PAGE_MISSIONS + 1, **dict(page))
         return _json({"missions": found[:_PAGE_MISSIONS], "more": len(found) > _PAGE_MISSIONS})
 
     async def _story(self, request: Request) -> Response:
@@ -148,7 +155,7 @@ class Console:
 
     async def _add_place(self, request: Request) -> Response:
         place = _Place.model_validate_json(await request.body())
-        await self._manager.marks.add_place(place.epoch, place.name, place.at)
+        await self._manager.marks.add_place(place.epoch, place.name, place.at, is_room=place.is_room)
         return self._changed()
 
     async def _remove(self, request: Request) -> Response:
@@ -158,6 +165,10 @@ class Console:
     async def _forget_lost(self, request: Request) -> Response:
         await self._manager.marks.forget_lost()
         return self._changed()
+
+    async def _forget_interrupted(self, request: Request) -> Response:
+        self._manager.interrupted = None
+        return _json({})
 
     def _changed(self) -> Response:
         self._live.maps.spoil()

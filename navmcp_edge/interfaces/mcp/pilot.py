@@ -27,7 +27,7 @@ from navmcp_edge.interfaces.mcp.catalogue import StartMission
 from navmcp_edge.interfaces.site_summary import site_summary
 from navmcp_edge.runtime.job import Job, Recollected
 from navmcp_edge.runtime.mission import MissionOver
-from navmcp_edge.runtime.mission_manager import MissionManager, Unavailable, in_words
+from navmcp_edge.runtime.mission_manager import REPLACED, MissionManager, Unavailable, in_words
 
 LEASE_S = 30.0
 """How long a call goes on with nobody waiting for it."""
@@ -171,6 +171,7 @@ class Pilot:
         else:
             manager.cancel("client_stop")
         with self._working():
+            await manager.lock_is_saved()
             return reply({"stopped": True} | ({"result": await _result(job, request)} if job and own else {}))
 
     async def _read_site(self, request: Request) -> types.CallToolResult:
@@ -225,7 +226,7 @@ class Pilot:
     async def _begin(self, question: Question, request: Request, stops: int) -> Job:
         manager, client = self._manager, _Client(request.client)
         if self._job and self._owns_the_robot(request.client):
-            manager.cancel("replaced")
+            manager.cancel(REPLACED)
             stops += 1
             await asyncio.wait([self._job.result])
         if stops != manager.stops:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from navmcp_edge.core.records import Json
 
@@ -17,8 +17,28 @@ _TALLEST = 0.85
 LEAST_ROOM_M2 = 3.0
 _LETTER_PX, _LINE_PX = 6.4, 14
 _MAX_LABEL_CHARACTERS = 24
+_SCALES = (1.0, 1.15, 1.7)
+"""The values of `--pin` in `story.css`, by which pins and words grow as the drawing shrinks."""
+_DISC_PX = 22
+_AROUND = [
+    (0, 0),
+    (0, -1),
+    (0, 1),
+    (-1, 0),
+    (1, 0),
+    (-1, -1),
+    (1, 1),
+    (1, -1),
+    (-1, 1),
+    (0, -2),
+    (0, 2),
+    (-2, 0),
+    (2, 0),
+]
 
 Spot = tuple[float, float]
+_Box = tuple[float, float, float, float]
+"""Its middle, its width and its height."""
 
 
 @dataclass(frozen=True)
@@ -30,6 +50,8 @@ class Pin:
     title: str = ""
     turn_deg: float = 0.0
     link: str = ""
+    offset: Spot = (0, 0)
+    """Of its label's middle, in pixels."""
 
 
 @dataclass(frozen=True)
@@ -40,7 +62,7 @@ class Drawing:
     cells: str
     """The transform from the columns and rows of `layers`."""
     layers: dict[str, str]
-    path: str
+    paths: list[str]
     lines: list[Json]
     pins: list[Pin]
 
@@ -56,7 +78,8 @@ def draw(sketch: Json, views: Sequence[Json] = (), cited: Collection[int] = (), 
         for outline in (*outlines["floor"], *outlines["obstacles"], *outlines["walls"])
         for extreme in (min, max)
     ]
-    points += [*sketch["path"], *(thing["at"] for thing in (*sketch["objects"], *sketch.get("places", [])))]
+    paths = sketch.get("earlier_path", []), sketch["path"]
+    points += [*paths[0], *paths[1], *(thing["at"] for thing in (*sketch["objects"], *sketch.get("places", [])))]
     points += [line[end] for line in lines for end in ("start", "end")]
     bounds = _bounds([_spot(point) for point in (*points, sketch["pose"])])
     pixel_m = pixel_m or bounds[2] / _WIDTH_PX
@@ -65,7 +88,7 @@ def draw(sketch: Json, views: Sequence[Json] = (), cited: Collection[int] = (), 
         round(pixel_m, 5),
         f"translate({left + cell_m / 2:.3f} {-bottom - cell_m / 2:.3f}) scale({cell_m} {-cell_m})",
         {name: "".join(f"M{' '.join(map(str, ring))}z" for ring in rings) for name, rings in outlines.items()},
-        " ".join("{},{}".format(*_spot(point)) for point in sketch["path"]),
+        [" ".join("{},{}".format(*_spot(point)) for point in path) for path in paths if path],
         lines,
         _pins(sketch, views, cited, _Crowd(pixel_m)),
     )
@@ -73,51 +96,71 @@ def draw(sketch: Json, views: Sequence[Json] = (), cited: Collection[int] = (), 
 
 def _pins(sketch: Json, views: Sequence[Json], cited: Collection[int], crowd: _Crowd) -> list[Pin]:
     """From the least to the most important, which is drawn last. The most important get their words first."""
-    pins = [
-        Pin("view", _spot(view["pose"]), str(view["number"]), view["claim"], _turn_deg(view["pose"]), view["anchor"])
-        for view in views
-    ]
     robot = Pin("robot", _spot(sketch["pose"]), title="The robot", turn_deg=_turn_deg(sketch["pose"]))
-    pins.append(robot)
-    for pin in pins:
-        crowd.take(pin.at, 24, 24)
-    for place in sketch.get("places", []):
-        pins.append(Pin("place", _spot(place["at"]), _short(place["name"]), place["name"]))
-        crowd.take(pins[-1].at, len(pins[-1].label) * _LETTER_PX, 2 * _LINE_PX, -18)
     things = sorted(sketch["objects"], key=lambda thing: (thing["id"] not in cited, thing["status"] != "confirmed"))
-    pins += [_thing(thing, "cited", crowd) for thing in things if thing["id"] in cited]
+    numbered = [line for line in sketch.get("lines", []) if line.get("number")]
+    pins = [robot, *(Pin("line-number", _spot(line["start"]), str(line["number"])) for line in numbered)]
+    for at in (*(pin.at for pin in pins), *(_spot(thing["at"]) for thing in things if thing["id"] in cited)):
+        crowd.take(at, (14, 14), [(0, 0)], forced=True)
+    for view in views:
+        at, discs = _spot(view["pose"]), [(x * _DISC_PX, y * _DISC_PX) for x, y in _AROUND]
+        offset = crowd.take(at, (_DISC_PX - 1, _DISC_PX - 1), discs) or (0, 0)
+        pins.append(
+            Pin("view", at, str(view["number"]), view["claim"], _turn_deg(view["pose"]), view["anchor"], offset)
+        )
+    for place in sketch.get("places", []):
+        pins.append(_labelled(Pin("place", _spot(place["at"]), _short(place["name"]), place["name"]), crowd, -30))
+    pins += [_labelled(_thing(thing, "cited"), crowd, 16) for thing in things if thing["id"] in cited]
     for room in sketch.get("rooms", []):
         if room["area_m2"] >= LEAST_ROOM_M2:
             label = f"{_short(room['name'].removeprefix('unidentified '))} {room['coverage']:.0%}"
-            x, y = _spot(room["at"])
-            spots = [(x, round(y + rows * _LINE_PX * crowd.pixel_m, 2)) for rows in (0, -1.5, 1.5, -3, 3)]
-            at = next((spot for spot in spots if crowd.take(spot, len(label) * 1.2 * _LETTER_PX, _LINE_PX)), spots[0])
-            pins.append(Pin("room", at, label, f"{room['name']}: {room['coverage']:.0%} examined"))
-    pins += [_thing(thing, thing["status"], crowd) for thing in things if thing["id"] not in cited]
+            title = f"{room['name']}: {room['coverage']:.0%} examined"
+            pins.append(_labelled(Pin("room", _spot(room["at"]), label, title), crowd, 0))
+    for thing in (thing for thing in things if thing["id"] not in cited):
+        pin = _thing(thing, thing["status"])
+        size = len(pin.label) * _LETTER_PX, _LINE_PX
+        # A narrow drawing shows none of these labels, so they need no room at its scale.
+        fits = thing["status"] != "candidate" and crowd.take(pin.at, size, [(0, 12)], _SCALES[:-1])
+        pins.append(replace(pin, offset=(0, 12), label=pin.label if fits else ""))
     pins += [Pin("frontier", _spot(point), title="Unexplored beyond here") for point in sketch.get("frontiers", [])]
-    pins += [Pin("start", _spot(point), title="Start") for point in sketch["path"][:1]]
+    pins += [Pin("start", _spot(point), title="Start") for point in (sketch.get("earlier_path") or sketch["path"])[:1]]
     return pins[::-1]
 
 
-def _thing(thing: Json, kind: str, crowd: _Crowd) -> Pin:
-    at, label = _spot(thing["at"]), _short(thing["label"])
-    fits = kind != "candidate" and crowd.take(at, len(label) * _LETTER_PX, _LINE_PX, 12)
-    return Pin(f"object {kind}", at, label if fits or kind == "cited" else "", f"{thing['label']} ({thing['status']})")
+def _thing(thing: Json, kind: str) -> Pin:
+    return Pin(f"object {kind}", _spot(thing["at"]), _short(thing["label"]), f"{thing['label']} ({thing['status']})")
+
+
+def _labelled(pin: Pin, crowd: _Crowd, below_px: float) -> Pin:
+    """With its bold label in the nearest free place, or with none."""
+    width_px = len(pin.label) * 1.25 * _LETTER_PX
+    offsets = [(round(x * (width_px / 2 + 8)), below_px + y * (_LINE_PX + 3)) for x, y in _AROUND if abs(x) < 2]
+    offset = crowd.take(pin.at, (width_px, _LINE_PX + 2), offsets)
+    return replace(pin, offset=offset) if offset else replace(pin, label="")
 
 
 class _Crowd:
-    """The boxes that words already take up."""
+    """The boxes that words and pins already take up, at each scale."""
 
     def __init__(self, pixel_m: float) -> None:
-        self.pixel_m = pixel_m
-        self._boxes: list[tuple[float, float, float, float]] = []
+        self._pixel_m = pixel_m
+        self._boxes: dict[float, list[_Box]] = {scale: [] for scale in _SCALES}
 
-    def take(self, at: Spot, width_px: float, height_px: float, below_px: float = 0) -> bool:
-        x, y = at[0] / self.pixel_m, at[1] / self.pixel_m + below_px
-        if any(2 * abs(x - u) < width_px + w and 2 * abs(y - v) < height_px + h for u, v, w, h in self._boxes):
-            return False
-        self._boxes.append((x, y, width_px, height_px))
-        return True
+    def take(
+        self, at: Spot, size: Spot, offsets: Iterable[Spot], scales: Sequence[float] = _SCALES, *, forced: bool = False
+    ) -> Spot | None:
+        """The first offset at which a box of this size is free."""
+        for right, down in offsets:
+            boxes = {s: (at[0] / self._pixel_m / s + right, at[1] / self._pixel_m / s + down, *size) for s in scales}
+            if forced or not any(_overlap(box, other) for scale, box in boxes.items() for other in self._boxes[scale]):
+                for scale, box in boxes.items():
+                    self._boxes[scale].append(box)
+                return right, down
+        return None
+
+
+def _overlap(one: _Box, other: _Box) -> bool:
+    return all(2 * abs(one[axis] - other[axis]) < one[axis + 2] + other[axis + 2] for axis in (0, 1))
 
 
 def _bounds(spots: Iterable[Spot]) -> tuple[float, float, float, float]:

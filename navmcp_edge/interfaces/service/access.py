@@ -15,6 +15,9 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from navmcp_edge.interfaces.service.connections import BEGAN
+from navmcp_edge.interfaces.tokens import STAMP_HEADER
+
 MCP_PATH = "/mcp"
 PAGE_PATH = "/"
 """The console's page. A browser cannot send the token for it, and it holds nothing of the robot's."""
@@ -22,6 +25,7 @@ MAX_BODY_BYTES = 64 * 1024
 """Holds the longest question and choices even if every character is escaped."""
 _BODY_WAIT_S = 10.0
 _BURST_S = 2.0
+_STAMP_AGE_S = 6.0
 _STOPS = re.compile(r"/v1/stop|/v1/missions/[^/]+/cancel")
 _VIEWS_RESERVE = {"/console/camera.jpg": 0.5, "/console/map": 0.5, "/console/state": 0.25}
 """The share of the allowance that viewers must leave, so that however many watch, a command finds some."""
@@ -43,8 +47,14 @@ class Access:
     """ASGI middleware."""
 
     def __init__(
-        self, app: ASGIApp, token: str | None, requests_per_s: float, on_refusal: Callable[[int], None]
+        self,
+        app: ASGIApp,
+        token: str | None,
+        requests_per_s: float,
+        on_refusal: Callable[[int], None],
+        stopped_t: Callable[[], float],
     ) -> None:
+        self._stopped_t = stopped_t
         self._app, self._token, self._rate, self._on_refusal = app, token, requests_per_s, on_refusal
         self._allowance, self._allowance_t = requests_per_s * _BURST_S, monotonic()
 
@@ -86,8 +96,11 @@ class Access:
     async def _admit(self, request: Request) -> Receive:
         """Returns a `receive` that gives the body again."""
         body = await _read(request)
-        if not (request.scope["path"] == MCP_PATH and (request.method == "DELETE" or _halts(body))):
+        is_mcp = request.scope["path"] == MCP_PATH
+        if not (is_mcp and (request.method == "DELETE" or _halts(body))):
             self._spend(_VIEWS_RESERVE.get(request.scope["path"], 0.0))
+            if request.method != "GET" and (not is_mcp or b"tools/call" in body):
+                self._check_age(request)
         # A page can post a form anywhere without asking, but not JSON.
         kind = request.headers.get("content-type", "").partition(";")[0].strip().lower()
         if request.method == "POST" and kind != "application/json":
@@ -98,6 +111,18 @@ class Access:
             return unread.pop() if unread else await request.receive()
 
         return receive
+
+    def _check_age(self, request: Request) -> None:
+        """A command dates from the status that its sender last had, or with no stamp from when it began to arrive."""
+        stamp, now = request.headers.get(STAMP_HEADER), monotonic()
+        try:
+            sent_t = request.scope["state"].get(BEGAN, now) if stamp is None else float(stamp)
+        except ValueError:
+            raise Refused(400, f"{STAMP_HEADER} must be the `stamp` of a recent status.") from None
+        if sent_t < self._stopped_t():
+            raise Refused(409, "That was sent before the robot was last stopped, so it was not done.")
+        if stamp is not None and not 0 <= now - sent_t <= _STAMP_AGE_S:
+            raise Refused(409, f"That took over {_STAMP_AGE_S:g} s to reach the robot, so it was not done.")
 
     def _spend(self, reserve: float) -> None:
         """One allowance for all who got past the token, since it guards the control loop, not fairness."""

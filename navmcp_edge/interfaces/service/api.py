@@ -23,7 +23,7 @@ from navmcp_edge.interfaces.service.status import faults, status
 from navmcp_edge.interfaces.site_summary import schedule, site_summary, with_addresses
 from navmcp_edge.ledger.pictures import PICTURES
 from navmcp_edge.runtime.job import Job, Recollected
-from navmcp_edge.runtime.mission_manager import MissionManager
+from navmcp_edge.runtime.mission_manager import Locked, MissionManager
 from navmcp_edge.runtime.orders.book import OrderBook
 from navmcp_edge.runtime.queue_runner import QueueRunner
 
@@ -63,6 +63,7 @@ class Api:
         self.routes = [
             Route("/v1/stop", self._stop, methods=["POST"]),
             Route("/v1/missions/{mission}/cancel", self._cancel, methods=["POST"]),
+            Route("/v1/missions/{mission}/resume", self._resume, methods=["POST"]),
             Route("/v1/arm", self._arm, methods=["POST"]),
             Route("/v1/missions", self._ask, methods=["POST"]),
             Route("/v1/missions/{mission}", self._follow),
@@ -78,6 +79,7 @@ class Api:
 
     async def _stop(self, request: Request) -> Response:
         self._manager.stop("operator_stop")
+        await self._manager.lock_is_saved()
         return await self._status(request)
 
     async def _cancel(self, request: Request) -> Response:
@@ -85,6 +87,9 @@ class Api:
         if running := job is self._manager.job:
             self._manager.cancel("cancelled")
         return JSONResponse({"mission": job.id, "cancelled": running})
+
+    async def _resume(self, request: Request) -> Response:
+        return _accepted(await self._manager.resume(request.path_params["mission"]))
 
     async def _arm(self, request: Request) -> Response:
         await self._manager.arm()
@@ -167,7 +172,7 @@ async def explain(request: Request, error: Exception) -> Response:
     if isinstance(error, ValidationError):
         return JSONResponse({"error": first_problem(error)}, 400)
     code = 400 if isinstance(error, BadInput) else 507 if isinstance(error, StorageError) else 409
-    return JSONResponse({"error": str(error)}, code)
+    return JSONResponse({"error": str(error)} | ({"locked": True} if isinstance(error, Locked) else {}), code)
 
 
 async def _asked(request: Request) -> tuple[Question, float | None]:

@@ -18,6 +18,7 @@ from navmcp_edge.interfaces.console.routes import Console
 from navmcp_edge.interfaces.mcp.http import McpEndpoint
 from navmcp_edge.interfaces.service.access import MCP_PATH, Access, is_loopback
 from navmcp_edge.interfaces.service.api import Api, explain, with_urls
+from navmcp_edge.interfaces.service.connections import Connection, max_connections
 from navmcp_edge.interfaces.service.status import Metrics
 from navmcp_edge.interfaces.tokens import VARIABLE
 from navmcp_edge.runtime.mission_manager import MissionManager
@@ -37,12 +38,14 @@ class WebServer(uvicorn.Server):
             exception_handlers=dict.fromkeys((HTTPException, NavmcpError, ValidationError), explain),
         )
         self.mcp_sessions = mcp.sessions
-        guarded = Access(app, token, manager.built.parts.settings.service.requests_per_s, metrics.count_refusal)
-        # No limit on connections is set, since uvicorn would apply it to a stop too.
+        rate = manager.built.parts.settings.service.requests_per_s
+        guarded = Access(app, token, rate, metrics.count_refusal, lambda: manager.stopped_t)
         super().__init__(
             uvicorn.Config(
                 guarded,
                 interface="asgi3",
+                http=Connection,  # Uvicorn's own limit on connections would refuse a stop too.
+                backlog=max_connections() // 4,  # As many are accepted at once, before any can be closed.
                 lifespan="off",
                 ws="none",
                 log_config=None,

@@ -15,8 +15,9 @@ from navmcp_edge.core.settings import Settings
 from navmcp_edge.interfaces import startup
 from navmcp_edge.interfaces.selftest import check_classifier, check_detector, check_reader, check_summarizer
 from navmcp_edge.interfaces.service.app import WebServer, bind, cannot_listen
-from navmcp_edge.interfaces.service.status import headline
+from navmcp_edge.interfaces.service.status import headline, watch_disk
 from navmcp_edge.interfaces.tokens import read_token
+from navmcp_edge.runtime.locks import only_service
 from navmcp_edge.runtime.mission_manager import MissionManager
 from navmcp_edge.runtime.mission_queue import MissionQueue
 from navmcp_edge.runtime.orders.book import OrderBook
@@ -43,7 +44,7 @@ def serve(settings: Settings) -> None:
     logging.basicConfig(format="%(message)s")
     logging.getLogger("navmcp_edge").setLevel(logging.INFO)
     notifier, token = Notifier(), read_token(settings.service)
-    with bind(settings.service, token) as listener:
+    with bind(settings.service, token) as listener, only_service(settings.storage.state_dir):
         notifier.starting("Loading the models", _LOADING_S)
         with assemble(settings, startup.fetch_and_load_models) as built:
             notifier.starting("Testing the models", _SELF_TEST_S)
@@ -59,7 +60,7 @@ async def _run(built: Assembly, listener: socket.socket, token: str | None, noti
         await parts.lanes.run("reader", partial(check_reader, parts.reader))
     async with Runtime(parts) as runtime:
         manager, ended = MissionManager(built, runtime), asyncio.Event()
-        manager.marks.recall()
+        await manager.recall()
         queue_runner = QueueRunner(manager, MissionQueue(parts.settings.storage.state_dir))
         notices = Notices(parts.settings)
         manager.listeners.append(notices.of_changes)
@@ -81,7 +82,8 @@ async def _run(built: Assembly, listener: socket.socket, token: str | None, noti
                 notifier, lambda: runtime.drive.last_tick_t, lambda: headline(manager, queue_runner)
             )
             noticing = notices.run(lambda: manager.closed and not manager.busy)
-            works = watching, queue_runner.run(), orders.run(), noticing, rest_when_idle(manager), web.serve([listener])
+            chores = queue_runner.run(), orders.run(), noticing, rest_when_idle(manager), watch_disk(manager)
+            works = watching, *chores, web.serve([listener])
             tasks = [asyncio.ensure_future(work) for work in works]
             for task in tasks:
                 task.add_done_callback(lambda _: end())

@@ -2,7 +2,13 @@
 
 from __future__ import annotations
 
+import asyncio
 import math
+import os
+import shutil
+from contextlib import suppress
+from pathlib import Path
+from time import monotonic
 
 from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, Counter, Gauge, ProcessCollector, generate_latest
 from starlette.requests import Request
@@ -17,15 +23,20 @@ from navmcp_edge.runtime.runtime import Runtime
 
 _TICK_AGE_S = 1.0
 _SWEEP_AGE_S = 3.0
+_DISK_PERIOD_S = 0.5
+_LEAST_FREE_BYTES = 5 * 10**6
+"""About what a short mission stores."""
 
 
 def status(manager: MissionManager, queue_runner: QueueRunner) -> Json:
-    parts, job = manager.built.parts, manager.job
+    parts, job, cut = manager.built.parts, manager.job, manager.interrupted
     state = parts.robot.body.state()
     return {
         "armed": manager.disarmed is None,
         "disarmed": manager.disarmed,
-        "locked": manager.lock is not None,
+        "locked": manager.needs_person,
+        "stamp": monotonic(),
+        "interrupted": cut and {"mission": cut.mission, "question": cut.question},
         "resting": manager.resting,
         "faults": faults(manager),
         "events": sorted(manager.runtime.events),
@@ -58,7 +69,21 @@ def faults(manager: MissionManager) -> list[str]:
         "control_stalled": _tick_age_s(manager) > _TICK_AGE_S,
         "no_robot_state": not state or now - state.t > POSE_AGE_S,
     }
-    return [fault for fault, holds in found.items() if holds]
+    return [*(fault for fault, holds in found.items() if holds), *filter(None, [manager.disk_fault])]
+
+
+async def watch_disk(manager: MissionManager) -> None:
+    """Until the mission manager is shut."""
+    while not manager.closed:
+        manager.disk_fault = await asyncio.to_thread(_disk_fault, manager.built.parts.settings.storage.state_dir)
+        await asyncio.sleep(_DISK_PERIOD_S)
+
+
+def _disk_fault(state_dir: Path) -> str | None:
+    with suppress(OSError):
+        if os.access(state_dir, os.W_OK):
+            return "disk_full" if shutil.disk_usage(state_dir).free < _LEAST_FREE_BYTES else None
+    return "disk_unwritable"
 
 
 def headline(manager: MissionManager, queue_runner: QueueRunner) -> str:

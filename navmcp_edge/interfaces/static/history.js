@@ -13,7 +13,8 @@ async function loadPicture(image) {
     const blob = await read(image.dataset.src, "blob", () => image.isConnected);
     if (blob) await setPicture(image, blob);
   } catch (error) {
-    const why = error.status === 404 ? "The picture is no longer stored" : "The picture could not be fetched";
+    if (error.status === 401) return;
+    const why = error.status === 404 ? "The picture is no longer stored" : "The picture cannot be shown";
     image.parentNode.replaceWith(el("span", { class: "picture gone" }, why));
   }
 }
@@ -66,21 +67,50 @@ function pastRow(row) {
     el("span", { class: "outcome" }, row.answer ?? "", row.basis === "planner" ? " (on the planner's word)" : ""), el("time", { class: "faint" }, when)));
 }
 
+const pageIs = (id) => !$(`#${id}`).hidden;
+const missionShown = () => location.hash.match(/^#missions\/([\w-]+)$/)?.[1];
+const place = { hash: null, scrolls: {}, listings: 0, listIsWhole: false, running: undefined };
+
+function dayBegins(selector, daysOn) {
+  const day = new Date(`${$(selector).value}T00:00`);
+  day.setDate(day.getDate() + daysOn);
+  return $(selector).value && $(selector).validity.valid ? day.toISOString() : "";
+}
+
 async function listMissions(skip) {
+  const listing = (place.listings += 1);
+  const wanted = { skip, search: $("#search").value, since: dayBegins("#since", 0), before: dayBegins("#until", 1) };
+  const query = new URLSearchParams(Object.entries(wanted).filter(([, value]) => value));
+  place.listIsWhole = false;
   $("#more").hidden = true;
-  const page = await read(`/console/missions?skip=${skip}`, "json");
+  const page = await read(`/console/missions?${query}`, "json", () => listing === place.listings && pageIs("history"), "#listing");
+  if (!page) return;
   if (!skip) $("#past").replaceChildren();
   $("#past").append(...page.missions.map(pastRow));
+  say("#listing", $("#past").children.length ? "" : query.size ? "None match." : "None.");
   $("#more").hidden = !page.more;
+  place.listIsWhole = true;
 }
-$("#more").onclick = () => listMissions($("#past").children.length).catch(complain);
+const told = () => {}; // A refusal of `read` is already in its status line.
+$("#more").onclick = () => listMissions($("#past").children.length).catch(told);
+$("#filter").oninput = $("#filter").onsubmit = (event) => {
+  event.preventDefault();
+  listMissions(0).catch(told);
+};
 
-const missionShown = () => location.hash.match(/^#missions\/([\w-]+)$/)?.[1];
+async function tellStory(mission, status = "#fetching") {
+  const story = await read(`/console/missions/${mission}`, "text", () => mission === missionShown(), status);
+  if (story) showMarkup("#story", story);
+}
 
-async function tellStory(mission) {
-  $("#story").replaceChildren(el("p", { class: "story faint" }, "Loading…"));
-  const story = await read(`/console/missions/${mission}`, "text");
-  if (mission === missionShown()) showMarkup("#story", story);
+// What was fetched while a mission ran is fetched again when it ends, and when another begins.
+function followMission(running) {
+  if (running === place.running) return;
+  place.running = running;
+  place.listIsWhole = false;
+  if (pageIs("history") && !$("#pages").scrollTop) listMissions(0).catch(told);
+  if (pageIs("rounds")) showSite().catch(told);
+  if (pageIs("telling") && $("#story article")?.dataset.status.match(/running|interrupted/)) tellStory(missionShown(), null).catch(told);
 }
 
 function showMarkup(selector, markup) {
@@ -92,24 +122,30 @@ function showMarkup(selector, markup) {
 }
 
 async function saveReport(mission) {
-  const href = URL.createObjectURL(await read(`/console/missions/${mission}/report`, "blob"));
+  const report = await read(`/console/missions/${mission}/report`, "blob", () => mission === missionShown(), "#fetching");
+  if (!report) return;
+  const href = URL.createObjectURL(report);
   el("a", { href, download: `report-${mission}.html` }).click();
   await sleep(SLOW_TIMEOUT_MS);
   URL.revokeObjectURL(href);
 }
-$("#save").onclick = () => saveReport(missionShown()).catch(complain);
+$("#save").onclick = () => saveReport(missionShown()).catch(told);
 
 function showPage() {
+  const back = place.listIsWhole && place.hash?.startsWith("#missions/");
+  place.scrolls[place.hash] = $("#pages").scrollTop;
+  place.hash = location.hash;
   const named = { "#missions": "history", "#site": "rounds" }[location.hash] ?? "live";
   const page = link.needsToken ? "login" : missionShown() ? "telling" : named;
   for (const each of $("#pages").children) each.hidden = each.id !== page;
   $("#viewer").hidden = true;
-  $("#pages").scrollTop = 0;
+  $("#pages").scrollTop = page === "live" || (page === "history" && back) ? (place.scrolls[location.hash] ?? 0) : 0;
   $("#to-live").classList.toggle("here", page === "live");
   $("#to-missions").classList.toggle("here", page === "history" || page === "telling");
   $("#to-site").classList.toggle("here", page === "rounds");
-  if (page === "rounds") showSite().catch(complain);
-  if (page === "history") listMissions(0).catch(complain);
-  if (page === "telling") tellStory(missionShown()).catch(complain);
+  $("#story").replaceChildren();
+  if (page === "rounds") showSite().catch(told);
+  if (page === "history" && !back) listMissions(0).catch(told);
+  if (page === "telling") tellStory(missionShown()).catch(told);
 }
 window.onhashchange = showPage;

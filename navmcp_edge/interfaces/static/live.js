@@ -1,36 +1,45 @@
 // The present: the robot's state, the mission in hand, and the camera.
 const STATE_MS = 400, MAP_MS = 1000, FRAME_MS = 200;
-const LOST_MS = 2500, OLD_FRAME_MS = 3000;
-const heard = { state: performance.now(), frame: -Infinity, standing: ["connecting", ""] };
+const OLD_FRAME_MS = 3000;
+const heard = { frame: -Infinity, standing: ["connecting", ""] };
 const inView = new Set();
 
 async function refreshState() {
   const state = await (await request("GET", "/console/state")).json();
-  heard.state = performance.now();
+  Object.assign(link, { stamp: state.stamp, heardAt: performance.now() });
   heard.standing = standing(state);
   showWarnings(state);
   showVitals(state);
   showProgress(state.progress);
   showMarks(state);
   $("#ask").disabled = state.mission !== null;
+  followMission(state.mission?.mission);
   showLink();
 }
 
+const wasStopped = ({ locked, disarmed }) => locked && disarmed !== "not_armed_yet";
+
 function standing(state) {
   if (state.faults.length) return [inWords(state.faults[0]), "failed"];
-  if (!state.armed) return state.locked ? ["stopped", "stopped"] : ["disarmed", ""];
+  if (!state.armed) return wasStopped(state) ? ["stopped", "stopped"] : ["disarmed", ""];
   if (state.mission) return state.held ? [`held: ${inWords(state.held)}`, "unknown"] : ["on a mission", "running"];
   return ["armed", "answered"];
 }
 
-function showWarnings({ armed, locked, disarmed, queue, lost, site }) {
+function showWarnings({ armed, locked, disarmed, queue, lost, site, interrupted }) {
+  $("#interrupted").hidden = !interrupted;
+  if (interrupted) {
+    say("#interrupted a", interrupted.question);
+    $("#interrupted a").href = `#missions/${interrupted.mission}`;
+    $("#resume").onclick = () => command("POST", `/v1/missions/${interrupted.mission}/resume`);
+  }
   $("#unplaced").hidden = !site || site.placed;
   if (site?.placed && chart.tool === "here") chooseTool(null);
-  say("#unplaced span", `The robot has not recognised the site "${site?.name}" yet. It looks round for it as each mission begins.`);
+  say("#unplaced span", `The robot has not recognised the site "${site?.name}" yet.`);
   $("#disarmed").hidden = armed;
   const queued = queue.waiting ? ` Arming starts the ${queue.waiting} queued.` : "";
-  const why = locked ? `Stopped and locked: ${inWords(disarmed)}.` : "Disarmed. Asking a question arms it too.";
-  say("#disarmed span", `${why} Before arming, see that the floor around the robot is clear.${queued}`);
+  const why = wasStopped({ locked, disarmed }) ? `Stopped and locked: ${inWords(disarmed)}.` : locked ? "Disarmed." : "Disarmed. A question arms it too.";
+  say("#disarmed span", `${why} First see that the floor around it is clear.${queued}`);
   const gone = [...(lost.lines ? [`${lost.lines} keep-out line${lost.lines > 1 ? "s" : ""}`] : []), ...lost.places];
   $("#lost").hidden = !gone.length;
   showAll("#old-names", lost.places, (name) => el("option", { value: name }));
@@ -81,14 +90,15 @@ function showProgress(progress) {
 
 // Judged by the age of what is shown, not by errors: a link that has gone silent gives none.
 function showLink() {
-  if (link.needsToken) heard.state = performance.now();
-  const silentMs = performance.now() - heard.state, lost = silentMs > LOST_MS;
+  if (link.needsToken) link.heardAt = performance.now();
+  const lost = silentMs() > LOST_MS;
   const [words, tone] = link.needsToken ? ["needs the token", ""] : lost ? ["offline", "failed"] : heard.standing;
   say("#standing", words);
   $("#standing").className = `badge ${tone}`;
   $("#offline").hidden = !lost;
+  $("#notices").hidden = lost || link.needsToken;
   document.body.classList.toggle("offline", lost);
-  say("#offline", `Connection lost: no word for ${Math.floor(silentMs / 1000)} s. The robot may still be moving. To stop it, use the remote.`);
+  say("#offline", `Connection lost: no word for ${Math.floor(silentMs() / 1000)} s. The robot may still be moving. To stop it, use the remote.`);
   $("#no-picture").hidden = !paused() && performance.now() - heard.frame < OLD_FRAME_MS;
   say("#no-picture", paused() ? "Paused" : "No picture from the camera");
 }
@@ -108,6 +118,7 @@ $("#arm").onclick = async () => {
   await command("POST", "/v1/arm");
   $("#arm").disabled = false;
 };
+$("#let-go").onclick = () => command("DELETE", "/console/interrupted");
 $("#lost button").onclick = () => command("DELETE", "/console/lost");
 $("#asking").onsubmit = async (event) => {
   event.preventDefault();

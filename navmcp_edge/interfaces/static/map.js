@@ -23,6 +23,18 @@ function layOutMap() {
   const rulerM = metresPerPx > 0.04 ? 5 : 1;
   $("#ruler").style.width = `${rulerM / metresPerPx}px`;
   say("#ruler", `${rulerM} m`);
+  hideCrowdedLabels();
+}
+
+// The most important pins come last.
+function hideCrowdedLabels() {
+  const labels = [...$("#known").querySelectorAll(".label")].reverse().map((label) => [label, label.getBoundingClientRect()]);
+  const taken = [];
+  for (const [label, box] of labels) {
+    const crowded = taken.some((other) => box.left < other.right && other.left < box.right && box.top < other.bottom && other.top < box.bottom);
+    label.classList.toggle("crowded", crowded);
+    if (!crowded) taken.push(box);
+  }
 }
 
 async function refreshMap() {
@@ -49,8 +61,6 @@ function showMarks(state) {
   const [length, width] = state.body_m, [x, y, yaw] = state.pose ?? [0, 0, 0];
   filled($("#body rect"), { x: -length / 2, y: -width / 2, width: length, height: width }, []);
   $("#body").setAttribute("transform", `translate(${x} ${-y}) rotate(${(-yaw * 180) / Math.PI})`);
-  showAll("#numbers", state.lines.map(({ id, at }) => ({ id, at })), (line) =>
-    pin(line.at, "line-number", svg("circle", { r: 9 }), svg("text", { y: 4 }, line.id)));
   showAll("#marks", [...state.places, ...state.lines.map(({ id }) => ({ id }))], markRow);
   for (const line of state.lines) {
     say(`#mark-${line.id} span`, `Line ${line.id}: ${line.length_m.toFixed(1)} m, margin ${line.margin_m.toFixed(2)} m`);
@@ -60,6 +70,7 @@ function showMarks(state) {
 function markRow(mark) {
   const remove = el("button", { type: "button" }, "Remove");
   const row = el("li", { id: `mark-${mark.id}`, class: mark.name ? "place" : "line" }, el("span", {}, mark.name ?? ""));
+  if (mark.name) row.firstChild.append(el("i", { class: "faint" }, mark.is_room ? " room" : " spot"));
   // A line may be all that stands between the robot and a pane of glass, so it takes two taps.
   remove.onclick = () => {
     if (mark.name || remove.classList.contains("sure")) return command("DELETE", `/console/marks/${mark.id}`);
@@ -85,6 +96,7 @@ function chooseTool(tool) {
     button.setAttribute("aria-pressed", button.dataset.tool === tool);
   }
   $("#map").classList.toggle("marking", tool !== null);
+  if (tool === "here" && location.hash) location.hash = "";
   if (tool === "here") $("#charting").scrollIntoView({ block: "end" });
   choosePoint(null);
   layOutMap();
@@ -96,7 +108,7 @@ function choosePoint(point) {
   $("#draft").replaceChildren(...(point ? [pin(point, tool, svg("circle", { r: 7 }))] : []));
   $("#marking").hidden = !tool;
   $("#confirm").hidden = !point || tool === "line";
-  $("#place-name").hidden = $("#place-name").disabled = !(point && tool === "name");
+  $("#place-kind").hidden = $("#place-name").hidden = $("#place-name").disabled = !(point && tool === "name");
   say("#hint", point ? { walk: "Send the robot here?", here: "Is the robot here?", name: "", line: "Tap the other end." }[tool] : HINTS[tool] ?? "");
   say("#confirm", { walk: "Walk", here: "Yes" }[tool] ?? "Save");
 }
@@ -145,7 +157,7 @@ $("#map").onpointermove = (event) => {
   Object.assign(finger, { x: event.clientX, y: event.clientY });
 };
 $("#map").onpointerup = (event) => {
-  if (chart.tool && fingers.get(event.pointerId)?.moved === false) tap(pointOf(event));
+  if (chart.tool && fingers.get(event.pointerId)?.moved === false && !repeatsLastTap(event)) tap(pointOf(event));
   fingers.delete(event.pointerId);
 };
 $("#map").onpointercancel = (event) => fingers.delete(event.pointerId);
@@ -166,7 +178,7 @@ for (const button of document.querySelectorAll("[data-tool]")) {
 $("#marking").onsubmit = async (event) => {
   event.preventDefault();
   const pointed = { epoch: chart.epoch, at: chart.point };
-  const named = { ...pointed, name: $("#place-name").value };
+  const named = { ...pointed, name: $("#place-name").value, is_room: $("#place-kind").value === "room" };
   const [path, body] = { walk: ["walk", pointed], here: ["site", pointed], name: ["places", named] }[chart.tool];
   $("#confirm").disabled = true;
   if (await command("POST", `/console/${path}`, body)) {

@@ -8,7 +8,7 @@ function orderRow(order) {
 }
 
 async function showOrders() {
-  const { orders, runs } = await read("/v1/orders", "json");
+  const { orders, runs } = (await read("/v1/orders", "json", () => pageIs("rounds"), "#patrolling")) ?? { orders: [], runs: [] };
   showAll("#orders", orders, orderRow);
   showAll("#runs", runs, (run) =>
     el("li", {}, `${run.due.slice(0, 16).replace("T", " ")} ${run.question} ${run.outcome}: ${run.answer ?? run.reason}`));
@@ -16,7 +16,8 @@ async function showOrders() {
 
 async function showSite() {
   await showOrders();
-  showMarkup("#patrols", await read("/console/patrols", "text"));
+  const patrols = await read("/console/patrols", "text", () => pageIs("rounds"), "#patrolling");
+  if (patrols) showMarkup("#patrols", patrols);
 }
 
 $("#patrol").onclick = async () => {
@@ -26,6 +27,6 @@ $("#ordering").onsubmit = async (event) => {
   event.preventDefault();
   if (await command("POST", "/v1/orders", { order: $("#order").value, expect: $("#expect").value.trim() || null })) {
     $("#ordering").reset();
-    await showOrders().catch(complain);
+    await showOrders().catch(told);
   }
 };

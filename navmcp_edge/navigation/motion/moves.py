@@ -12,6 +12,7 @@ import numpy as np
 from navmcp_edge.core.clearance import Clearance
 from navmcp_edge.core.geometry import Floats, Mask, Point, Pose, path_length_m, wrap
 from navmcp_edge.core.grid import Grid
+from navmcp_edge.core.marks import lines_near
 from navmcp_edge.core.motion import UNSEEN_FLOOR, Situation, Waypoints
 from navmcp_edge.core.profile import RobotProfile
 from navmcp_edge.mapping.roadmap import Roadmap
@@ -63,6 +64,8 @@ class Mover:
         self.held_by: str | None = None
         """What last held up the latest walk that failed: a reason of the guard's, or `SNAG`."""
         self._held_by: str | None = None
+        self.barring_lines: tuple[int, ...] = ()
+        """The keep-out lines that lay across the way of the latest walk, if it failed."""
 
     def nudge(self, situation: Situation, local: Pose) -> Move[Outcome]:
         """A small move relative to the body, in any direction, as far as the guard allows."""
@@ -102,13 +105,23 @@ class Mover:
             if clearance_between(nearby, self._profile, pose, [there]).min() > 0:
                 situation = (yield from shuffle_to(situation, there, _PATIENCE_S)).situation
         outcome = yield from self._walk(situation, goal, max(within_m, THERE_M), keep_out)
+        self.barring_lines = ()
         if outcome.result != "arrived":
+            self.barring_lines = self._lines_across(outcome.situation, goal, within_m)
             nearby = outcome.situation.nearby
             snagged = nearby and any(fence.snag for fence in nearby.fences)
             self.held_by = SNAG if snagged else self._held_by or self.held_by
         elif face is not None:
             return (yield from self.turn_to(outcome.situation, face))
         return outcome
+
+    def _lines_across(self, situation: Situation, goal: Point, within_m: float) -> tuple[int, ...]:
+        """Those on the way that there would be without them."""
+        if situation.nearby is None or all(fence.snag for fence in situation.nearby.fences):
+            return ()
+        unfenced = replace(situation, nearby=replace(situation.nearby, fences=()))
+        path = self._plan(unfenced, self._snapshot(None), goal, within_m, None)
+        return () if path is None else lines_near(situation.nearby.fences, path, self._profile.width_m / 2)
 
     def _walk(self, situation: Situation, goal: Point, within_m: float, keep_out: KeepOut | None) -> Move[Outcome]:
         progress = _Progress(situation.t)

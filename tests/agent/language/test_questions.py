@@ -130,3 +130,9 @@ def test_any_text_is_understood_or_refused_as_empty(text):
     assert question.understood or question.unread or question.cannot
     route = parse_route(text)
     assert route.legs or route.avoid_rooms
+
+
+@pytest.mark.parametrize("escape", ["\x1b[", "^[[", "\\033[", "\x9b"])
+def test_pasted_colour_codes_are_dropped(escape):
+    coloured = understand(f"{escape}32mIs there a {escape}1;31msofa{escape}0m?", [f"{escape}32myes", "no"])
+    assert coloured == understand("Is there a sofa?", ["yes", "no"])
