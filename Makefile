@@ -10,7 +10,7 @@ LLAMA := $(shell grep -o 'llama-cpp-python==[0-9.]*' pyproject.toml)
 # llama.cpp takes minutes to compile, and one build serves every checkout and every Python on a machine.
 WHEELS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/navmcp-edge/wheels
 
-.PHONY: demo test lint system
+.PHONY: demo test test-slow lint system
 
 demo: $(VENV)/.sim
 	$(BIN)/navmcp ask "Did I leave the TV on?" || [ $$? -eq 3 ]
@@ -18,7 +18,10 @@ demo: $(VENV)/.sim
 	@$(BIN)/navmcp report --out build/demo-report.html
 
 test: $(VENV)/.test
-	$(BIN)/python -m pytest --numprocesses=2 $(PYTEST_ARGS)
+	$(BIN)/python -m pytest --numprocesses=2 -m "not slow" $(PYTEST_ARGS)
+
+test-slow: $(VENV)/.test
+	$(BIN)/python -m pytest --numprocesses=2 -m slow $(PYTEST_ARGS)
 
 lint: $(VENV)/.lint
 	$(BIN)/ruff check .

@@ -29,3 +29,15 @@ def test_every_command_setting_and_tool_is_named():
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\(([^):#]+)[#)]", PAGES[page])
     assert [target for target in targets if not (page.parent / target).exists()] == []
+    for target, anchor in re.findall(r"\]\(([^):#]*)#([^)]+)\)", PAGES[page]):
+        headings = re.findall(r"^#+ (.*)", PAGES[page.parent / target if target else page], re.MULTILINE)
+        assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings], target
+
+
+def test_the_readme_leads_to_every_page():
+    assert [page.name for page in PAGES if f"(docs/{page.name})" not in PAGES[ROOT / "README.md"]] == ["README.md"]
+
+
+def test_the_walk_through_the_code_names_files_that_exist():
+    files = re.findall(r"^\| \d+ \| `(.*?)`", PAGES[ROOT / "docs/architecture.md"], re.MULTILINE)
+    assert 0 < len(files) <= 15 and [file for file in files if not (ROOT / "navmcp_edge" / file).is_file()] == []

@@ -57,6 +57,8 @@ def digest(evidence: Evidence, max_tokens: int, max_turns: int) -> str:
     status = f"Turn {evidence.turn} of {max_turns}; {turns_left} turns and {left_s:.0f} s left."
     task = _clip(task, max_tokens // 2)
     left = max_tokens - count_tokens(task) - count_tokens(status) - 2
+    if "no-compaction" in evidence.brief.ablations:
+        return "\n".join([task, *_transcript(turns, left), status])
 
     parts = _parts(evidence)
     wishes = [sum(count_tokens(line) + 1 for line in lines) + _HEADING_TOKENS for _, lines, _ in parts]
@@ -75,6 +77,17 @@ def digest(evidence: Evidence, max_tokens: int, max_turns: int) -> str:
         texts[index] = _listing(*parts[index], max_tokens=left // (len(parts) - done))
         left -= count_tokens(texts[index]) + bool(texts[index])
     return "\n".join(filter(None, [task, *texts, *latest, status]))
+
+
+def _transcript(turns: Sequence[Turn], max_tokens: int) -> list[str]:
+    """Every turn whole, and nothing from the ledger. The oldest fall out once the context is full."""
+    kept: list[str] = []
+    for turn in reversed(turns):
+        text = _whole(turn, max_tokens - 1) if not kept else _whole(turn, RESULT_CHARACTERS)
+        if (max_tokens := max_tokens - count_tokens(text) - 1) < 0:
+            break
+        kept.insert(0, text)
+    return kept
 
 
 def _parts(evidence: Evidence) -> list[tuple[str, list[str], int]]:

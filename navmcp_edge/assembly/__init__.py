@@ -28,7 +28,7 @@ from navmcp_edge.ledger.store import SqliteLedger
 from navmcp_edge.navigation.executor import SemanticExecutor
 from navmcp_edge.recording.folder import Destination
 from navmcp_edge.robot.correction import corrected
-from navmcp_edge.runtime.lanes import ThreadLanes
+from navmcp_edge.runtime.lanes import ThreadLanes, real_loop
 from navmcp_edge.runtime.parts import Parts
 from navmcp_edge.runtime.sites.folder import SiteKeeper
 from navmcp_edge.sim.clock import InlineLanes, VirtualLoop
@@ -37,7 +37,7 @@ if TYPE_CHECKING:
     from navmcp_edge.recording.recorder import Recorder
 
 _BASELINES: tuple[Literal["frontier"], Literal["random"]] = ("frontier", "random")
-_RESUMED = {"sim", "mission", "lightnav", "robotnav", "models", "site"}
+_RESUMED = {"sim", "mission", "lightnav", "streamvln", "robotnav", "models", "site"}
 """The settings kept with a mission, for `navmcp resume` to restart with."""
 
 
@@ -92,7 +92,7 @@ def open_body(
 
     For calibrating it has no watchdog, and a simulated one with no scene stands in an empty room.
     """
-    with closing(asyncio.new_event_loop() if settings.real_robot or settings.sim.realtime else VirtualLoop()) as loop:
+    with closing(real_loop() if settings.real_robot or settings.sim.realtime else VirtualLoop()) as loop:
         if settings.real_robot:
             with open_robot(
                 settings.model_copy(update={"robot": profile}), loop.time, watched=not calibrating
@@ -125,7 +125,7 @@ def assemble(settings: Settings, models: Callable[[Settings], Models] = load_mod
         planner = planner_maker(settings, lanes)
         loaded = models(settings)
         plural(singular("chairs"))  # The dictionaries take half a second to load, which must not hold up control.
-        name = settings.mission.executor
+        name = "frontier" if "reactive" in settings.mission.ablations else settings.mission.executor
         executor = partial(SemanticExecutor, settings.robot, strategy=name if name in _BASELINES else "semantic")
         parts = Parts(
             settings,

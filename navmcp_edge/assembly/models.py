@@ -5,7 +5,7 @@ from __future__ import annotations
 import gc
 import logging
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from navmcp_edge.core.errors import ModelError
 from navmcp_edge.core.ports import Classifier, Detector, Summarizer, TextReader
@@ -13,6 +13,7 @@ from navmcp_edge.core.priority import give_way_to_control
 from navmcp_edge.core.settings import Settings
 from navmcp_edge.core.settings.models import ModelSettings
 from navmcp_edge.models.ocr import RapidOcrReader
+from navmcp_edge.models.ocr_process import ReaderProcess
 from navmcp_edge.models.store import chosen_model
 
 _log = logging.getLogger(__name__)
@@ -34,7 +35,7 @@ def load_models(settings: Settings) -> Models:
         return _load(settings)
     # An engine starts its threads as it loads, and they keep the priority of the one that loaded it.
     with ThreadPoolExecutor(1, initializer=give_way_to_control) as loader:
-        return loader.submit(_load, settings).result()
+        return replace(loader.submit(_load, settings).result(), reader=ReaderProcess(settings.models.threads))
 
 
 def without_classifier(error: ModelError) -> str:

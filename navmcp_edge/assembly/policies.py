@@ -8,7 +8,10 @@ from pathlib import Path
 from navmcp_edge.core.errors import BadInput
 from navmcp_edge.core.policy import Policy
 from navmcp_edge.core.settings import Settings
+from navmcp_edge.core.settings.lightnav import LightNavSettings
 from navmcp_edge.models.store import ModelStore
+
+_LIGHTNAV_FOV_DEG = 112
 
 
 def robotnav_bundle(settings: Settings) -> Path | None:
@@ -19,10 +22,11 @@ def robotnav_bundle(settings: Settings) -> Path | None:
 
 def check_policy(settings: Settings) -> None:
     """Quick, so that it can come before the robot is opened and the models are loaded."""
-    if settings.mission.executor == "lightnav" and settings.lightnav.url is None:
+    if (server := _server(settings)) and server.url is None:
+        name = settings.mission.executor
         raise BadInput(
-            "The lightnav executor sends pictures to a server, and has no default one. "
-            "Set lightnav.url in the file that --config names."
+            f"The {name} executor sends pictures to a server, and has no default one. "
+            f"Set {name}.url in the file that --config names."
         )
     if settings.mission.executor == "robotnav" and robotnav_bundle(settings) is None:
         raise BadInput(
@@ -34,12 +38,20 @@ def check_policy(settings: Settings) -> None:
 def open_policy(settings: Settings) -> AbstractContextManager[Policy | None]:
     """None for `semantic`, which needs no policy. Leave it only after the lanes have closed."""
     check_policy(settings)
-    if settings.mission.executor == "lightnav" and settings.lightnav.url:
+    if (server := _server(settings)) and server.url:
         from navmcp_edge.models.lightnav import LightNavPolicy
 
-        return closing(LightNavPolicy(settings.lightnav.url, settings.lightnav))
+        policy = LightNavPolicy(server.url, server, settings.mission.executor)
+        if server is settings.lightnav and (wide_deg := settings.robot.camera.colour_fov_deg[0]) < _LIGHTNAV_FOV_DEG:
+            known = f"LightNav-0 was evaluated with cameras {_LIGHTNAV_FOV_DEG} to 120 degrees wide."
+            policy.engine_notes = (f"{known} This one is {wide_deg:g}.",)
+        return closing(policy)
     if settings.mission.executor == "robotnav":
         from navmcp_edge.models.robotnav import load_robotnav
 
         return closing(load_robotnav(settings))
     return nullcontext()
+
+
+def _server(settings: Settings) -> LightNavSettings | None:
+    return {"lightnav": settings.lightnav, "streamvln": settings.streamvln}.get(settings.mission.executor)

@@ -57,6 +57,18 @@ def open_simulator(
         yield simulator
 
 
+@contextmanager
+def with_own_shim(settings: Settings) -> Iterator[Settings]:
+    """The same settings, with the socket of a new shim if they name Habitat's Python."""
+    if settings.habitat.python is None:
+        yield settings
+        return
+    from navmcp_edge.sim.habitat.process import own_shim
+
+    with own_shim(settings.habitat.python) as socket:
+        yield settings.changed(habitat={"socket": socket})
+
+
 def _built_in(
     settings: Settings, clock: Callable[[], float], believed: RobotProfile | None, calibrating: bool
 ) -> Simulator:

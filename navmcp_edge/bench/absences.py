@@ -13,7 +13,10 @@ from typing import Annotated
 
 import typer
 
+from navmcp_edge.agent.evaluator import phrases
 from navmcp_edge.agent.language.names import is_kind_of
+from navmcp_edge.bench.episodes import read_episodes, select
+from navmcp_edge.bench.rows import read_rows
 from navmcp_edge.core.household import FURNISHINGS, PRIORS
 from navmcp_edge.core.records import Json
 from navmcp_edge.sim.episodes import run_writer
@@ -25,10 +28,10 @@ _STRAYS = tuple(name for name, prior in PRIORS.items() if not (prior.common or p
 
 def absences(episodes: Path, each: int, chance: Random) -> Iterator[Json]:
     """From the start of every `room` episode. Half ask for furniture, which has look-alikes, and half for strays."""
-    for line in episodes.read_text(encoding="utf-8").splitlines():
-        if (episode := json.loads(line))["tier"] != "room":
-            continue
-        scene, room = (episodes.parent / episode["scene"]).resolve(), episode["room"]["name"]
+    rooms = {row["id"]: row.get("room", {}).get("name") for _, row in read_rows(episodes, ("question",))}
+    for episode in select(read_episodes(episodes), ["room"]):
+        assert episode.scene is not None
+        scene, room = episode.scene.resolve(), rooms[episode.id]
         truth = json.loads(scene.with_suffix(".truth.json").read_text(encoding="utf-8"))
         there = [thing["label"] for thing in truth["objects"] if thing["room"] == room]
         for number in range(each):
@@ -37,14 +40,14 @@ def absences(episodes: Path, each: int, chance: Random) -> Iterator[Json]:
             name = chance.choice([name for name in absent if name not in _UNLISTED])
             there.append(name)
             yield {
-                "id": f"{episode['id']}-{name.replace(' ', '-')}",
+                "id": f"{episode.id}-{name.replace(' ', '-')}",
                 "scene": str(scene),
-                "start": episode["start"],
-                "question": f"Is there {'an' if name[0] in 'aeiou' else 'a'} {name} in the {room}?",
+                "start": episode.start,
+                "question": f"Is there {phrases.a(name)} in the {room}?",
                 "choices": ["yes", "no"],
                 "answer": "no",
                 "category": ("furniture", "stray")[number % 2],
-                "time_limit_s": episode["time_limit_s"],
+                "time_limit_s": episode.time_limit_s,
             }
 
 

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from pathlib import Path
+
+from scipy.stats import binomtest
 
 from navmcp_edge.bench.folder import ABOUT, SETTINGS, RunFolder
 from navmcp_edge.bench.provenance import LOCATIONS, flattened
@@ -15,6 +16,7 @@ from navmcp_edge.core.records import Json
 FULL = "full system"
 PAPER_ACCURACY = {
     FULL: 0.740,
+    "streamvln": 0.693,
     "frontier": 0.653,
     "random": 0.609,
     "episodic": 0.591,
@@ -23,6 +25,8 @@ PAPER_ACCURACY = {
     "no-journey-analysis": 0.696,
     "sparse-keyframes": 0.712,
     "one-mode": 0.720,
+    "reactive": 0.620,
+    "single-round": 0.584,
     "first-view-only": 0.382,
 }
 """Lei et al., 2026 (arXiv 2608.30396), on HM-EQA. It gives five of them as losses from its full system's 74.0%."""
@@ -96,5 +100,5 @@ def _paired(baseline: Sequence[Json], records: Sequence[Json], key: str) -> Json
     if not pairs:
         return None
     gained, lost = pairs.count((False, True)), pairs.count((True, False))
-    tail = sum(math.comb(gained + lost, fewer) for fewer in range(min(gained, lost) + 1))
-    return {"gained": gained, "lost": lost, "p": round(min(1.0, 2 * tail / 2 ** (gained + lost)), 4)}
+    p = float(binomtest(gained, gained + lost).pvalue) if gained + lost else 1.0
+    return {"gained": gained, "lost": lost, "p": round(p, 4)}

@@ -26,12 +26,14 @@ class Episode:
     tier: str
     category: str
     shortest_m: float | None = None
-    """The reference walk, for E_path."""
+    """The reference walk, for SPL and E_path."""
     floor_z: float = 0.0
     profile: str | None = None
     """The Habitat robot that a published benchmark assumes."""
     needs_judge: bool = False
     """The answer is a sentence, which no rule can hold another against."""
+    goal: tuple[float, float, float] | None = None
+    """Where the reference walk ends, for d_T."""
 
     @property
     def fingerprint(self) -> str:

@@ -26,7 +26,13 @@ __all__ = ["Episode", "episode_file", "read_episodes", "select", "shard"]
 
 _log = logging.getLogger(__name__)
 
-_USUAL_NAMES = ("episodes.jsonl", "questions.csv", "MT-HM3D-contextual.csv", "express-bench.json")
+_USUAL_NAMES = (
+    "episodes.jsonl",
+    "questions.csv",
+    "MT-HM3D-contextual.csv",
+    "MT-HM3D-filtered-new.csv",
+    "express-bench.json",
+)
 _SUFFIXES = (".jsonl", ".json", ".csv", ".tsv")
 _Label = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
 _Words = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=2000)]

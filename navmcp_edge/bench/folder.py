@@ -16,6 +16,7 @@ from navmcp_edge.core.records import Json
 from navmcp_edge.ledger.pictures import PICTURES
 
 SETTINGS, ABOUT, STATE, EPISODES = "settings.json", "run.json", "state", "episodes"
+SEEDS = "seeds.json"
 
 
 class RunFolder:
@@ -25,6 +26,8 @@ class RunFolder:
     @classmethod
     def existing(cls, path: Path) -> RunFolder:
         folder = cls(path)
+        if not folder.read(SETTINGS) and folder.read(SEEDS):
+            raise BadInput(f"{path} holds a run for each seed. Give one of them, such as {path}/seed-N.")
         if not folder.read(SETTINGS):
             raise BadInput(f"{path} holds no run. Give a folder that `navmcp bench run --out` wrote.")
         return folder
@@ -81,6 +84,8 @@ class RunFolder:
         about, settings = self.read(ABOUT), self.read(SETTINGS)
         made_with = {key: about.get(key) for key in ("seed", "models")}
         summary = summarise(records) | {"profile": settings["robot"].get("name", "go2")} | made_with | remarks
+        if "differences" in about:
+            summary["differences"] = about["differences"]
         self.write("summary.json", summary)
         self.write("summary.csv", summary_sheet(summary))
         self.write("results.csv", results_sheet(records))

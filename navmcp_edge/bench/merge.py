@@ -38,6 +38,19 @@ def merge_runs(paths: Sequence[Path], out: Path) -> Json:
     return merged.sum_up(records_in_order, missing=missing, doubled=sorted(doubled))
 
 
+def gather(parts: Sequence[RunFolder], whole: RunFolder) -> None:
+    """Copy into a run what was done for it elsewhere, with its settings."""
+    for part in parts:
+        records, own = part.records(), part.read(ABOUT)
+        if records:
+            with whole.updating(ABOUT) as about:
+                if about.setdefault("models", own["models"]) != own["models"]:
+                    raise BadInput(f"Cannot merge {part.path}: its models are not those of the rest of the run.")
+                about.setdefault("versions", own["versions"])
+        for record in records.values():
+            _copied(part, record, whole)
+
+
 def _about(shards: Sequence[RunFolder], found: Sequence[dict[str, Json]]) -> Json:
     """What they all say of themselves. Raises `BadInput` where they disagree."""
     first, planned = shards[0], dict[str, str]()
@@ -63,7 +76,7 @@ def _about(shards: Sequence[RunFolder], found: Sequence[dict[str, Json]]) -> Jso
 
 def _copied(shard: RunFolder, record: Json, merged: RunFolder) -> Json:
     """With its cited pictures, so that it can be judged and shown once the shards are gone."""
-    for citation in record["result"]["citations"]:
+    for citation in (*record["result"]["citations"], *record.get("last_view", ())):
         source, target = shard.picture(citation), merged.picture(citation)
         if source.is_file():
             target.parent.mkdir(parents=True, exist_ok=True)

@@ -16,8 +16,8 @@ from navmcp_edge.core.settings.profiles import merge
 from navmcp_edge.models.manifest import MANIFEST, read_manifest
 from navmcp_edge.models.store import check, chosen_model, sha256
 
-_UNRECORDED: Any = dict.fromkeys(("storage", "habitat", "judge", "service", "recording"), True)
-_UNRECORDED["models"] = {"threads"}
+_UNRECORDED: Any = dict.fromkeys(("storage", "habitat", "judge", "service", "recording", "slurm"), True)
+_UNRECORDED |= {"models": {"threads"}, "bench": {"cache"}}
 """What differs from shard to shard, or from day to day, without changing what the robot does."""
 LOCATIONS = frozenset(
     ("models.detector", "models.summarizer", "models.projector", "planner.projector", "robotnav.bundle")

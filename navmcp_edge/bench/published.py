@@ -55,6 +55,7 @@ class _Express(Row):
     type: str = "all"
     start_position: Annotated[tuple[Metres, Metres, Metres], Listed]
     start_rotation: Annotated[tuple[Number, Number, Number, Number], Listed]
+    goal_position: Annotated[tuple[Metres, Metres, Metres] | None, Listed] = None
     geodesic_distance: Annotated[float, Field(ge=0, allow_inf_nan=True), Decimal]
 
 
@@ -118,6 +119,7 @@ def _express(index: int, row: _Express, scenes: Path, found: dict[str, Path]) ->
         floor_z=height,
         profile="habitat-express",
         needs_judge=True,
+        goal=row.goal_position and (row.goal_position[0], -row.goal_position[2], row.goal_position[1]),
     )
 
 

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import asyncio
 import resource
 import time
 from collections.abc import Callable, Sequence
 from itertools import pairwise
 from pathlib import Path
+
+import PIL.Image
 
 from navmcp_edge.agent.evidence import Evidence
 from navmcp_edge.agent.ports import Planner
@@ -14,21 +17,29 @@ from navmcp_edge.assembly import Assembly, assemble
 from navmcp_edge.assembly.models import Models
 from navmcp_edge.bench.episode import Episode
 from navmcp_edge.bench.folder import ABOUT, SETTINGS, STATE, RunFolder, is_finished
+from navmcp_edge.bench.protocol import blind_choice
 from navmcp_edge.bench.provenance import carried_on, differences, model_hashes, recorded, versions
-from navmcp_edge.bench.scoring import score, steps
+from navmcp_edge.bench.scoring import equivalent_steps, score, step_budget, steps
 from navmcp_edge.core.errors import BadInput
 from navmcp_edge.core.records import Json, ToolCall
 from navmcp_edge.core.result import Result
 from navmcp_edge.core.settings import Settings
+from navmcp_edge.runtime.mission import Mission
 from navmcp_edge.runtime.runtime import Runtime
 
 Attend = Callable[[Runtime], None]
 """Is given the runtime before it may move."""
 Report = Callable[[str], None]
 
+OUTAGES = ("simulator_lost", "planner_lost", "executor_lost")
+"""Reasons for failing that are no fault of what is being tested, and so are in no figure."""
+_COUNT_S = 0.1
+
 
 class Run:
-    def __init__(self, folder: Path, settings: Settings, planned: Sequence[Episode] = ()) -> None:
+    def __init__(
+        self, folder: Path, settings: Settings, planned: Sequence[Episode] = (), remarks: Json | None = None
+    ) -> None:
         """`planned` is what all the shards together will run, so that a merge can tell what is missing."""
         self.folder = RunFolder(folder)
         self.folder.create()
@@ -44,7 +55,7 @@ class Run:
             earlier.update(recorded(settings))
         self.settings = settings.changed(storage={"state_dir": self.folder.path / STATE}, site={"name": None})
         with self.folder.updating(ABOUT) as about:
-            about["seed"] = settings.sim.seed
+            about.update(remarks or {}, seed=settings.sim.seed)
             about["planned"] = about.get("planned", {}) | {episode.id: episode.fingerprint for episode in planned}
 
     def note_models(self) -> None:
@@ -65,7 +76,7 @@ class Run:
 
     def finished(self, episode: Episode) -> Json | None:
         record = self.begun(episode)
-        if not is_finished(record):
+        if not is_finished(record) or (episode.scene and record["result"]["status"] == "failed"):
             return None
         return record if self.scored(episode, record) == record else self.keep(episode, record)
 
@@ -79,14 +90,17 @@ class Run:
         return record
 
     def play(self, episode: Episode, models: Models, attend: Attend, report: Report = lambda _: None) -> Json:
-        """In the simulator. An episode that stops or fails is not kept, so runs again."""
+        """In the simulator. An episode that fails counts against the run until it has run again."""
         place = {"scene": episode.scene, "start": episode.start, "floor_z": episode.floor_z}
         settings = self.settings.changed(sim=place, mission={"time_limit_s": self._time_limit_s(episode)})
         meter = _Meter()
         with assemble(settings, lambda _: models) as built:
             record = self.attempt(built, episode, attend, report)
+            status, reason = record["result"]["status"], record["result"]["reason"]
+            if self._as_in_paper and status in ("answered", "unknown"):
+                record |= self._for_the_paper(built, episode, record["result"])
         record |= meter.read()  # With the loading of its scene.
-        return (self.keep if record["result"]["status"] in ("answered", "unknown") else self.scored)(episode, record)
+        return (self.scored if status == "stopped" or reason in OUTAGES else self.keep)(episode, record)
 
     def attempt(self, built: Assembly, episode: Episode, attend: Attend, report: Report) -> Json:
         """On a robot that is already open. The record is neither scored nor kept."""
@@ -101,8 +115,13 @@ class Run:
                 mission = await runtime.start(episode.question, report, self._time_limit_s(episode))
                 if not runtime.drive.armed:  # A stop came before there was a mission to hear it.
                     mission.stop("interrupted")
-                result = await mission.run(planner)
-                return result, planner.calls_m(result)
+                budget = step_budget(built.simulation.bounds_m2) if built.simulation and self._as_in_paper else 0
+                counting = asyncio.ensure_future(_keep_to(budget, planner, mission))
+                try:
+                    result = await mission.run(planner)
+                finally:
+                    counting.cancel()
+                return result, planner.calls_m(result.path_m)
 
         ended, calls_m = built.loop.run_until_complete(ask())
         result = built.as_json(ended)
@@ -110,6 +129,23 @@ class Run:
             result["recording"] = str(built.recorder.path)
         walked = steps(calls_m, result.get("sim", {}))
         return meter.read() | walked | {"fingerprint": episode.fingerprint, "result": result}
+
+    @property
+    def _as_in_paper(self) -> bool:
+        return self.settings.bench.protocol == "paper"
+
+    def _for_the_paper(self, built: Assembly, episode: Episode, result: Json) -> Json:
+        """A choice where there is none; or the last frame, for the judge, and the distance to the goal."""
+        from navmcp_edge.sim.habitat.robot import HabitatSimulation
+
+        if episode.question.choices:
+            return {} if result["choice"] else {"blind_choice": blind_choice(episode, self.settings.sim.seed)}
+        assert isinstance(built.simulation, HabitatSimulation)
+        view, last = built.simulation.robot.camera.view(still=True), {"image": f"{result['mission']}/last.jpg"}
+        assert view is not None
+        (file := self.folder.picture(last)).parent.mkdir(parents=True, exist_ok=True)
+        PIL.Image.fromarray(view.rgb).save(file)
+        return {"last_view": [{"image": str(file)}], "d_t_m": episode.goal and built.simulation.walk_to_m(episode.goal)}
 
     def _time_limit_s(self, episode: Episode) -> float:
         return episode.time_limit_s or self.settings.mission.time_limit_s
@@ -135,8 +171,18 @@ class _Paced:
         self._marks_m.append(self._walked_m())
         return call
 
-    def calls_m(self, result: Result) -> list[float]:
-        return [end_m - start_m for start_m, end_m in pairwise([*self._marks_m, result.path_m])]
+    def calls_m(self, path_m: float | None = None) -> list[float]:
+        return [
+            end - start for start, end in pairwise([*self._marks_m, self._walked_m() if path_m is None else path_m])
+        ]
+
+
+async def _keep_to(budget: int, planner: _Paced, mission: Mission) -> None:
+    """A budget of equivalent steps; 0 is none."""
+    while budget and equivalent_steps(planner.calls_m()) <= budget:  # noqa: ASYNC110 - walking raises no event.
+        await asyncio.sleep(_COUNT_S)
+    if budget:
+        mission.wrap_up("step_limit", "I ran out of steps")
 
 
 class _Meter:

@@ -50,7 +50,8 @@ def _is_correct(episode: Episode, record: Json) -> bool | None:
     if episode.needs_judge:
         return bool(record["judge"]["accuracy"] >= RIGHT_FROM_MARK) if record.get("judge") else None
     if episode.question.choices:
-        return bool((result["choice"] or "").strip().casefold() == episode.answer.strip().casefold())
+        chosen = result["choice"] or record.get("blind_choice", "")
+        return bool(chosen.strip().casefold() == episode.answer.strip().casefold())
     return result["status"] == "answered" and says(result["answer"], episode.answer, episode.question)
 
 
@@ -62,13 +63,20 @@ def interventions(record: Json) -> int:
     return int(record.get("operator", {}).get("interventions", 0))
 
 
+def equivalent_steps(calls_m: Sequence[float]) -> int:
+    return sum(max(1, math.ceil(length_m / STEP_M)) for length_m in calls_m)
+
+
+def step_budget(area_m2: float | None) -> int:
+    return math.floor(STEPS_PER_ROOT_M2 * math.sqrt(area_m2 or 0))
+
+
 def steps(calls_m: Sequence[float], sim: Json) -> Json:
     """The paper's equivalent steps, from how far each of the planner's calls walked.
 
     The paper divides them by a budget from the navigable area; Explore-EQA takes the navmesh's bounding box.
     """
-    equivalent = sum(max(1, math.ceil(length_m / STEP_M)) for length_m in calls_m)
-    budgets = (math.floor(STEPS_PER_ROOT_M2 * math.sqrt(sim.get(key) or 0)) for key in ("area_m2", "bounds_m2"))
+    equivalent, budgets = equivalent_steps(calls_m), (step_budget(sim.get(key)) for key in ("area_m2", "bounds_m2"))
     shares = (round(equivalent / budget, 4) if budget else None for budget in budgets)
     return dict(zip(STEPS, (equivalent, *shares), strict=True))
 
@@ -103,6 +111,9 @@ def totals(records: Sequence[Json]) -> Json:
         "success": rate(record["success"] for record in scored),
         "wrong_share": rate(wrong),
         "collided": rate(collisions(record) > 0 for record in records),
+        "failed": sum(result["status"] == "failed" for result in results),
+        "blind_guesses": sum("blind_choice" in record or "blind_answer" in record for record in records),
+        **score_out_of_100("spl", [r["success"] * _directness(r) for r in scored if r["shortest_m"] is not None]),
         **_marks(records),
         "collisions": sum(map(collisions, records)),
         "interventions": sum(map(interventions, records)),
@@ -117,7 +128,7 @@ def totals(records: Sequence[Json]) -> Json:
 
 
 def _means(records: Sequence[Json]) -> Json:
-    columns = {name: [record.get(name) for record in records] for name in STEPS}
+    columns = {name: [record.get(name) for record in records] for name in (*STEPS, "d_t_m")}
     columns |= {
         name: [record["result"][name] for record in records] for name in ("path_m", "duration_s", "uplink_bytes")
     }

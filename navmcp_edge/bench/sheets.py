@@ -51,6 +51,8 @@ def _result_row(record: Json) -> Json:
         "judge_accuracy": judge.get("accuracy"),
         "judge_grounding": judge.get("grounding"),
         "note": record.get("operator", {}).get("note"),
+        "d_t_m": record.get("d_t_m"),
+        "blind_guess": record.get("blind_choice") or record.get("blind_answer"),
     }
 
 

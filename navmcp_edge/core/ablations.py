@@ -13,6 +13,10 @@ Ablation = Literal[
     "sparse-keyframes",
     "one-mode",
     "first-view-only",
+    "single-round",
+    "reactive",
+    "no-compaction",
+    "no-zoom",
     "no-instance-merging",
     "no-gate",
 ]

@@ -13,12 +13,16 @@ from navmcp_edge.core.sensing import Image
 class PolicyLost(NavmcpError):
     """The policy gives no usable reply. The mission goes on with the `semantic` executor."""
 
+    reason = "executor_lost"
+
 
 @dataclass(frozen=True)
 class Proposal:
     poses: tuple[Pose, ...]
     """Relative to the body at the moment of the picture. Untrusted: they pass through the guard like any others."""
     stop: bool = False
+    stepwise: bool = False
+    """Whether the policy counts on each pose being reached before its next picture."""
 
 
 class Policy(Protocol):

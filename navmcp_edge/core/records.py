@@ -17,6 +17,8 @@ from navmcp_edge.core.sensing import Box
 Position = tuple[float, float, float]
 Json = dict[str, Any]
 
+LEAST_ROOM_M2 = 3.0
+"""A smaller patch of floor is a threshold or a gap behind furniture, not a room to be searched."""
 COVERED = 0.85
 """The share of a place that must have been examined before anything is said to be absent from it."""
 

@@ -13,7 +13,12 @@ from navmcp_edge.models.store import ModelStore
 
 
 def fetch_and_load_models(settings: Settings) -> Models:
-    """Default models that are missing or damaged are made first. Whole ones need no network."""
+    fetch_models(settings)
+    return load_models(settings)
+
+
+def fetch_models(settings: Settings) -> None:
+    """Make the default models that are missing or damaged. Whole ones need no network."""
     from navmcp_export.defaults import ensure_models
 
     chosen = settings.models
@@ -25,7 +30,6 @@ def fetch_and_load_models(settings: Settings) -> Models:
             ensure_models(ModelStore(), ("classifier",))
         except ModelError as error:  # The detector can serve in its place.
             errors.print(str(error))
-    return load_models(settings)
 
 
 def say_if_builtin_home(settings: Settings) -> None:

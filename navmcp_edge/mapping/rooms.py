@@ -19,7 +19,7 @@ _CRACK_M = 0.22
 """Half the widest hole that noise and drift leave in a wall."""
 _GLIMPSE_M2 = 0.5
 """Less than this seen through a door is not yet a room."""
-_CLOSET_M2, _NOOK_M2, _ALCOVE_M2 = 1.0, 2.5, 5.0
+_CLOSET_M2, _RECESS_M2, _ALCOVE_M2 = 1.0, 2.5, 5.0
 """A smaller walled space is part of its neighbour: behind a framed door, another door, and a wider opening."""
 _CORRIDOR_WIDTH_M = 2.1
 _RETIRED_IDS = 20
@@ -160,7 +160,7 @@ class _Pieces:
         if dead_end and sum(gap.width_m for gap in gaps) > (WIDEST_LEAF_M if unframed else DOOR_WIDTH_M[1]):
             return gaps[-1] if self._area_m2[label] < _ALCOVE_M2 else None
         if unframed:
-            return unframed[-1] if self._area_m2[label] < _NOOK_M2 else None
+            return unframed[-1] if self._area_m2[label] < _RECESS_M2 else None
         return gaps[-1] if dead_end and self._area_m2[label] < _CLOSET_M2 else None
 
 

@@ -30,7 +30,7 @@ MAX_REPLY_BYTES = 1 << 16
 MAX_ROWS = 64
 MAX_REACH = 20.0
 """Metres, or radians. A real trajectory spans a few steps; more is a mistake of units."""
-_GLANCE_S = 0.2
+_RETRY_WAIT_S = 0.2
 """How long a call waits for a server that was lost. The attempt goes on behind it, for the next call to find."""
 _CLOSE_S = 0.2
 _SHOWN_CHARS = 120
@@ -61,6 +61,7 @@ class _Rows(_Wire):
 
 class _Trajectory(_Wire):
     stop: bool
+    stepwise: bool = False
     actions: _Rows
 
 
@@ -137,9 +138,12 @@ class _Session:
 class LightNavPolicy:
     """Connects when first used, so a server that is down delays no start."""
 
-    def __init__(self, url: str, settings: LightNavSettings) -> None:
+    def __init__(self, url: str, settings: LightNavSettings, section: str = "lightnav") -> None:
         self.uplink_bytes = 0
-        self._url, self._settings = url, settings
+        self.engine_notes: tuple[str, ...] = ()
+        self._url, self._settings, self._section = url, settings, section
+        self._instruction: str | None = None
+        """The one that the server's history is of."""
         self._session: _Session | None = None
         self._attempt: Future[_Session] | None = None
         self._seq = self._misses = 0
@@ -147,6 +151,7 @@ class LightNavPolicy:
         self._retry_t = 0.0
 
     def reset(self) -> None:
+        self._instruction = None
         if self._session is not None:
             try:
                 self._session.ask("reset", {}, time.monotonic() + self._settings.reply_s)
@@ -156,7 +161,9 @@ class LightNavPolicy:
 
     def propose(self, image: Image, instruction: str) -> Proposal | None:
         require_picture(image)
-        session = self._connected()
+        if self._instruction not in (None, instruction):
+            self.reset()
+        session, self._instruction = self._connected(), instruction
         quality = (cv2.IMWRITE_JPEG_QUALITY, self._settings.jpeg_quality)
         jpeg = cv2.imencode(".jpg", cv2.cvtColor(image, cv2.COLOR_RGB2BGR), quality)[1]
         self._seq += 1
@@ -190,7 +197,7 @@ class LightNavPolicy:
             self._attempt = Future()
             threading.Thread(target=self._dial, args=(self._attempt,), name="lightnav-dial", daemon=True).start()
         attempt = self._attempt
-        if not wait([attempt], _GLANCE_S if self._lost else self._settings.connect_s).done:
+        if not wait([attempt], _RETRY_WAIT_S if self._lost else self._settings.connect_s).done:
             raise self._loss() if self._lost else self._give_up("does not answer")
         self._attempt = None
         if error := attempt.exception():
@@ -219,7 +226,7 @@ class LightNavPolicy:
         return self._loss()
 
     def _loss(self) -> PolicyLost:
-        return PolicyLost(f"The executor at {self._url} {self._lost}. Check its server and lightnav.url.")
+        return PolicyLost(f"The executor at {self._url} {self._lost}. Check its server and {self._section}.url.")
 
 
 def _discard(attempt: Future[_Session]) -> None:
@@ -236,7 +243,7 @@ def _proposal(text: str | bytes) -> Proposal:
         return Proposal((), stop=True)
     if not trajectory.actions.actions:
         raise _Miss("a reply with neither waypoints nor a stop")
-    return Proposal(tuple(Pose(*row) for row in trajectory.actions.actions))
+    return Proposal(tuple(Pose(*row) for row in trajectory.actions.actions), stepwise=trajectory.stepwise)
 
 
 def _malformed(error: ValidationError) -> _Miss:

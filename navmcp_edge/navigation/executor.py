@@ -12,9 +12,10 @@ from navmcp_edge.core.motion import OBSTACLE, UNSEEN_FLOOR, Situation
 from navmcp_edge.core.profile import RobotProfile
 from navmcp_edge.navigation.behaviours.context import Attempts, Behaviour, BehaviourContext, Strategy
 from navmcp_edge.navigation.behaviours.door_signs import find_in_room
-from navmcp_edge.navigation.behaviours.reading import reach_signed_room, read_target
+from navmcp_edge.navigation.behaviours.reading import read_target
 from navmcp_edge.navigation.behaviours.references import go_to
 from navmcp_edge.navigation.behaviours.routes import follow_route
+from navmcp_edge.navigation.behaviours.search import find_object
 from navmcp_edge.navigation.motion.moves import SNAG, Mover
 from navmcp_edge.perception.semantic_map import SemanticMap
 
@@ -82,9 +83,7 @@ def _carry_out(context: BehaviourContext) -> Behaviour[Done]:
     if intent.text_target:
         return (yield from read_target(context, intent.text_target))
     if intent.wanted:
-        if (done := (yield from reach_signed_room(context, intent.wanted.rooms))).reason != "found":
-            return done
-        return (yield from find_in_room(context, intent.wanted))
+        return (yield from (find_in_room if intent.wanted.rooms else find_object)(context, intent.wanted))
     if intent.destination:
         return (yield from go_to(context, intent.destination))
     if intent.route:

@@ -9,11 +9,13 @@ from navmcp_edge.agent.gate.refusal import Refusal
 from navmcp_edge.core.ablations import Ablation, in_effect
 from navmcp_edge.core.intent import Done, Intent, Trip
 from navmcp_edge.core.records import Instance, Keyframe, Place
+from navmcp_edge.core.route import Leg, Route
 from navmcp_edge.perception.semantic_map import MapSnapshot
 from navmcp_edge.runtime.mission_robot import MissionRobot
 
 _SPARSE_EVERY = 4
 """Of a walk's keyframes, one in this many is reported."""
+_LOOP_STEPS = 20
 
 
 class AblatedRobot(MissionRobot):
@@ -26,10 +28,17 @@ class AblatedRobot(MissionRobot):
         """The keyframes that the planner has been told of."""
         return set()
 
+    async def find_itself(self) -> None:
+        await super().find_itself()
+        if "single-round" in self._off:
+            await self._look_round()
+
     async def travel(self, intent: Intent) -> Trip:
         off = self._off
-        if "first-view-only" in off:
+        if not off.isdisjoint(("first-view-only", "single-round")):
             return await self._stay(intent)
+        if "reactive" in off and not intent.nudge:
+            return await self._explore(intent)
         if "one-mode" in off and intent.route:
             raise Refusal("Only the object mode is switched on. Call navigate_to_object.")
         if not intent.nudge:
@@ -65,12 +74,34 @@ class AblatedRobot(MissionRobot):
         if "no-journey-analysis" not in self._off:
             await super()._describe(trip)
 
+    async def _look_round(self) -> Trip:
+        return await super().travel(Intent("look all round", _LOOP_STEPS, look_round=True))
+
+    async def _explore(self, intent: Intent) -> Trip:
+        """One pass of a fixed loop, whatever was asked for: towards the nearest unexplored edge, then a look round."""
+        route = Route((Leg("explore", "exploring"),))
+        trip = await super().travel(Intent("explore", _LOOP_STEPS, route=route))
+        seen = await self._look_round()
+        await self._inspect_from_here(intent)
+        over = trip.done.reason != "budget"
+        done = Done("exhausted", "nothing is left to explore") if over else Done("budget", "call again to go on")
+        return replace(trip, done=done, pose=seen.pose, keyframes=trip.keyframes + seen.keyframes)
+
+    async def _inspect_from_here(self, intent: Intent) -> None:
+        """From the pictures that there are, with no walk up to it."""
+        if wanted := intent.wanted:
+            for instance in [one for one in self._evidence.instances.values() if wanted.unsettled(one)]:
+                await self.inspector.inspect(instance.id, wanted.attributes)
+            await self.commit_findings()
+
     async def _stay(self, intent: Intent) -> Trip:
         if intent.wanted:
             await self._confirm(intent.wanted)
         else:
             await self.look()
-        done = Done("exhausted", "the robot may not move; answer from the first view")
+        if "single-round" in self._off:
+            await self._inspect_from_here(intent)
+        done = Done("exhausted", "the robot may not move; answer from what it has seen")
         return Trip(done, 0.0, self._situation().pose, tuple(self._evidence.keyframes), ())
 
     async def _forget(self) -> None:

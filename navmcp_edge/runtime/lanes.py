@@ -1,36 +1,52 @@
-"""Worker lanes on real threads."""
+"""The loop on the real clock, and its worker lanes on real threads."""
 
 from __future__ import annotations
 
 import asyncio
 import queue
+import selectors
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from time import monotonic
 from typing import Any, TypeVar
 
 from navmcp_edge.core.errors import LaneFull
 from navmcp_edge.core.ports import LaneName
-from navmcp_edge.core.priority import give_way_to_control, share_interpreter_promptly
+from navmcp_edge.core.priority import give_way_to_control, running_control
 
 T = TypeVar("T")
 _Job = tuple[Callable[[], Any], "Future[Any]"]
 
 _MAX_WAITING = 32
 _CLOSE_S = 5.0
-_HEAVY_LANES = ("detector", "summarizer", "reader", "policy", "localizer")
+_ROUNDING_S = 0.001
+_HEAVY_LANES = ("detector", "summarizer", "reader", "policy")
+
+
+def real_loop() -> asyncio.AbstractEventLoop:
+    return asyncio.SelectorEventLoop(_Punctual())
+
+
+class _Punctual(selectors.EpollSelector):
+    """Python rounds a wait up to milliseconds twice, which makes one of 9, 13 or 18 ms a millisecond longer."""
+
+    def select(self, timeout: float | None = None) -> list[tuple[selectors.SelectorKey, int]]:
+        # A loop that wakes early waits again for the rest.
+        return super().select(timeout - _ROUNDING_S if timeout and timeout > 2 * _ROUNDING_S else timeout)
 
 
 class ThreadLanes:
     """The threads are daemons: a camera driver that hangs must not keep the process from exiting."""
 
     def __init__(self) -> None:
-        share_interpreter_promptly()
+        self._priority = ExitStack()
         self._lanes: dict[LaneName, tuple[queue.SimpleQueue[_Job | None], threading.Thread]] = {}
 
     async def run(self, lane: LaneName, job: Callable[[], T]) -> T:
+        if not self._lanes:  # The loop's thread comes first from now on, and not while models were loading on it.
+            self._priority.enter_context(running_control())
         if lane not in self._lanes:
             jobs: queue.SimpleQueue[_Job | None] = queue.SimpleQueue()
             self._lanes[lane] = (
@@ -50,6 +66,7 @@ class ThreadLanes:
 
     def close(self) -> None:
         """Let jobs in hand finish, so that nothing is freed under them, but wait only so long."""
+        self._priority.close()
         deadline = monotonic() + _CLOSE_S
         for jobs, _ in self._lanes.values():
             jobs.put(None)

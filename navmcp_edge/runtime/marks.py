@@ -99,15 +99,13 @@ class Marks:
             self._on_lines_lost()
 
     def read(self, question: Question) -> tuple[Question, NamedPlace | None]:
-        """The question with the named places in mind; and the place, if it says only to go to one."""
+        """As `PlaceNames.read`, but an order to go to a lost place is refused."""
         self.expire()
-        places = question.named_places or self._runtime.named_places
-        names = PlaceNames(places)
-        destination = names.destination(question.text)
+        question, destination = PlaceNames(question.named_places or self._runtime.named_places).read(question)
         lost = PlaceNames([NamedPlace(name, (math.nan, math.nan)) for name in (*self.lost.places, *self._forgotten)])
         if destination is None and (gone := lost.destination(question.text)):
             raise BadInput(f"The {gone.name} was named on an earlier map. Name it again in the console.")
-        return names.question(question.text, question.choices) if places else question, destination
+        return question, destination
 
     def order_to(self, epoch: str, point: Point) -> Question:
         self._check_point(epoch, point)

@@ -107,7 +107,11 @@ class Mission:
     def call_off(self, reason: str) -> None:
         """End the mission with the best answer so far, and walk back to its start."""
         self.go_back = True
-        self._end("unknown", reason, f"I had to turn back ({reason.replace('_', ' ')})")
+        self.wrap_up(reason, f"I had to turn back ({reason.replace('_', ' ')})")
+
+    def wrap_up(self, reason: str, why: str) -> None:
+        """End the mission with the best answer so far."""
+        self._end("unknown", reason, why)
 
     def watch(self, task: asyncio.Future[Any]) -> None:
         """End the mission if this finished task, which it depends on, failed."""
@@ -147,7 +151,7 @@ class Mission:
         if answer := self._toolbox.answer:
             self._end(*(("answered", "evidence_found") if answer.supported else ("unknown", self._why_unknown())), "")
         elif turn.number >= self._parts.settings.mission.max_turns:
-            self._end("unknown", "turn_limit", "I ran out of turns")
+            self.wrap_up("turn_limit", "I ran out of turns")
         elif turn.started_s >= self.robot.walk_until_s and turn.result.get("stop_reason") == "budget":
             self._end(*_OUT_OF_TIME)
         return turn

@@ -72,6 +72,7 @@ class MissionRobot:
         self.visit = active_map.visit if active_map else None
         self._lanes, self._camera, self._policy = parts.lanes, parts.robot.camera, parts.policy
         self._drive, self._semantic_map, self._evidence, self._report = drive, semantic_map, evidence, report
+        self._limits = parts.settings.mission
         self._policy_fresh, self._emit, self._classifier = False, parts.emit, parts.classifier
         self.start = self._situation(armed=False).pose
         self._executor = parts.executor(semantic_map, self.start)
@@ -167,7 +168,8 @@ class MissionRobot:
         evidence, from_m = self._evidence, self._drive.walked_m
         before, left_from = len(evidence.keyframes), self._drive.frame.relative(self._situation().pose)
         self.reader.seek(intent.places)
-        until_s = min(evidence.now() + intent.steps * STEP_S, self.walk_until_s)
+        steps = min(intent.steps, self._limits.max_call_steps or intent.steps)
+        until_s = min(evidence.now() + steps * STEP_S, self.walk_until_s)
         try:
             self._walking = True
             done = await self._let_policy_steer(intent, until_s) or await self._pursue(intent, until_s)
@@ -304,6 +306,8 @@ class MissionRobot:
                 situation=self._situation,
             )
         except PolicyLost as lost:
+            if self._limits.strict:
+                raise
             self._report(f"going on with the semantic executor: {lost}")
             self._policy_fresh = False
             return None

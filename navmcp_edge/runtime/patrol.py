@@ -12,7 +12,7 @@ from navmcp_edge.core.errors import StorageError
 from navmcp_edge.core.geometry import Point, Pose, wrap
 from navmcp_edge.core.intent import STEP_S, Intent
 from navmcp_edge.core.patrol import Baseline, DepthView, Item, PatrolReport
-from navmcp_edge.core.records import COVERED, UNNAMED, Answer, Citation, Keyframe, ToolCall, Turn
+from navmcp_edge.core.records import COVERED, LEAST_ROOM_M2, UNNAMED, Answer, Citation, Keyframe, ToolCall, Turn
 from navmcp_edge.core.route import Leg, Route
 from navmcp_edge.core.sensing import Image
 from navmcp_edge.perception.depth_views import depth_view, without_passers_by
@@ -27,7 +27,6 @@ from navmcp_edge.runtime.sites.visit import NotLocalized
 NAME = "patrol"
 MAX_VIEWS = 1500
 _SEEK_S = 90.0
-_LEAST_ROOM_M2 = 3.0
 _SAME_VIEW = (1.5, 0.8)
 """An older view is kept only if the new patrol has none within both these metres and these radians of it."""
 _MAX_CITED, _MAX_SAID = 8, 12
@@ -95,7 +94,7 @@ class Patroller:
         missed = tuple(
             place.name
             for place in snapshot.places.values()
-            if place.id not in entered and place.coverage < COVERED and place.area_m2 >= _LEAST_ROOM_M2
+            if place.id not in entered and place.coverage < COVERED and place.area_m2 >= LEAST_ROOM_M2
         )
         if baseline is None:
             return PatrolReport(True, (), tuple(now), missed), views[-MAX_VIEWS:]

@@ -36,9 +36,9 @@ _NO_STATE = "The robot reports no state. Check that it is on and connected."
 class Runtime:
     """An async context manager. It comes up still: only `arm` lets a mission move the robot."""
 
-    def __init__(self, parts: Parts) -> None:
+    def __init__(self, parts: Parts, make_drive: Callable[..., Drive] = Drive) -> None:
         self.parts = parts
-        self.drive = Drive(parts.robot, parts.lanes, self._map, parts.emit)
+        self.drive = make_drive(parts.robot, parts.lanes, self._map, parts.emit)
         self.drive.on_lidar = self._hear_lidar
         self._latest_map: ActiveMap | None = None
         self._failed: asyncio.Future[None] | None = None

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import pytest
 
@@ -88,3 +89,13 @@ def test_text_seen_in_the_world_cannot_pass_for_a_line_of_the_digest(tmp_path):
             at.record(ToolCall(forged, {"target": forged}), {"reply": forged})
         lines = digest(at.evidence, 4000, 50).splitlines()
     assert [line for line in lines if line.startswith("Question")] == ['Question: "What colour is the sofa?"']
+
+
+def test_without_compaction_every_result_stays_whole_until_the_oldest_no_longer_fit(tmp_path):
+    with desk(tmp_path) as made:
+        made.evidence.brief = replace(made.evidence.brief, ablations=("no-compaction",))
+        for number in range(30):
+            made.record(LOOK, {"number": number})
+        assert len(results_in(digest(made.evidence, 60_000, 50))) == 30
+        cramped = digest(made.evidence, 400, 50)
+    assert count_tokens(cramped) <= 400 and results_in(cramped)[-1] == '{"number":29}' and ":0}" not in cramped

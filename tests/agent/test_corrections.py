@@ -50,6 +50,7 @@ def test_two_boxes_in_one_picture_are_two_objects(home):
     assert home.call("analyze_status")["supported_answer"]["text"] == "Yes, there are at least 2 cushions."
 
 
+@pytest.mark.slow
 def test_no_needs_coverage_and_the_rejection_of_what_was_confirmed(home):
     home.start("Is there a sofa in here?")
     sofa = sofa_in_view(home)
@@ -88,6 +89,7 @@ def test_a_restated_question_is_judged_in_place_of_the_first(home):
     assert home.end().answer.basis == "planner"
 
 
+@pytest.mark.slow
 def test_a_narrower_query_does_not_make_a_no_cheaper(home):
     home.start("Is there a guitar?")
     home.call("restate_question", query={"type": "Exists", "thing": "a guitar in here"})
@@ -125,6 +127,7 @@ def test_a_picture_does_not_speak_for_places_that_were_not_searched(home, questi
     assert refusal.startswith("Not enough coverage") and refusal.count("Call navigate_to_object(") == 1
 
 
+@pytest.mark.slow
 def test_it_goes_to_an_exit_a_viewpoint_an_object_and_points(home):
     def pose():
         return home.built.simulation.true_pose
@@ -148,12 +151,14 @@ def test_it_goes_to_an_exit_a_viewpoint_an_object_and_points(home):
     assert home.built.simulation.collisions == 0
 
 
+@pytest.mark.slow
 def test_a_point_beyond_the_map_is_reached_in_stages(tmp_path):
     with household(tmp_path, room(20, 3), (1, 1.5, 0)) as home:
         home.start("Is there a guitar?")
         assert home.call("go_to", point=[16, 0], max_steps=120)["stop_reason"] == "arrived"
 
 
+@pytest.mark.slow
 def test_the_map_a_sheet_a_crop_and_an_earlier_picture_can_be_shown(home):
     home.start("Is there a sofa?")
     old = sofa_in_view(home, show=False)["keyframe"]

@@ -47,6 +47,7 @@ def test_an_answer_must_cite_a_keyframe_that_shows_what_it_says(home):
     assert "does not exist in this mission" in refusal(home, "Green.", [sofa])
 
 
+@pytest.mark.slow
 def test_no_needs_coverage_of_the_place(home):
     home.start("Is there a guitar in the living room?")
     glance = home.call("detect_objects", labels=["guitar"])["keyframe"]
@@ -59,6 +60,7 @@ def test_no_needs_coverage_of_the_place(home):
     assert home.call("answer", **status["supported_answer"]) == {"status": "answered"}
 
 
+@pytest.mark.slow
 def test_chairs_seen_from_many_sides_are_counted_once(home):
     home.start("How many chairs are in the living room?")
     journey = home.call("navigate_to_object", target="chair", rooms=["living room"], find_all=True)

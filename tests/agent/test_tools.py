@@ -66,6 +66,7 @@ def test_a_picture_is_given_only_if_the_settings_allow(tmp_path):
             assert ("picture" in home.call("review_image", keyframe=keyframe, show=True)) == allowed
 
 
+@pytest.mark.slow
 def test_an_object_is_picked_out_by_its_attributes(home):
     wrong = home.call("navigate_to_object", target="red sofa", rooms=["living room"])
     assert (wrong["met"], wrong["stop_reason"]) == (False, "searched")
@@ -79,6 +80,7 @@ def test_it_goes_to_a_room_by_name_and_says_which_part_it_could_not_ground(home)
     assert 'part 2 of 2, "do a pirouette"' in result["detail"]
 
 
+@pytest.mark.slow
 def test_a_room_to_stay_out_of_is_not_entered(tmp_path):
     bed = block(7.4, 2.0, (1.0, 2.0, 0.55), paint("bed"))
     with household(tmp_path, rooms(extras=[bed])) as home:
@@ -96,6 +98,7 @@ def corridor():
     return Scene([*room(12, 4.7).parts, *walls, box((0, 2.95, 2.05), (12, 3.05, 2.5), PLASTER)])
 
 
+@pytest.mark.slow
 def test_a_route_of_doors_and_turns_is_followed(tmp_path):
     with household(tmp_path, corridor(), (10.5, 1.5, 0)) as home:
         home.start("Is there a guitar?")

@@ -16,6 +16,7 @@ def faults(*options):
     return CliRunner().invoke(app, ["bench", "faults", *options], catch_exceptions=False)
 
 
+@pytest.mark.slow
 def test_each_fault_is_survived_and_each_obstacle_hurts_with_the_guard_off():
     run = faults("--runs", "12", "--json")
     summary = json.loads(run.stdout)

@@ -85,7 +85,10 @@ def test_a_stall_on_the_loop_shows_once_as_lateness_and_as_the_worst_gap(tmp_pat
     # 11 ms in the camera's lane and 12 in the map's, and then the next tick.
     assert report["stages"]["camera_to_command"]["count"] in (59, 60, 61)
     assert report["unloaded"]["camera_to_command"]["worst_ms"] == pytest.approx(40, abs=0.01)
-    assert all(report[load][stage]["count"] for stage in STAGES for load in ("stages", "unloaded"))
+    assert [stage for stage in STAGES if not report["stages"][stage]["count"]] == []
+    assert [stage for stage in STAGES if not report["unloaded"][stage]["count"]] in ([], ["mapper"]), (
+        "1 s may add no node"
+    )
     assert report["power"] == {"VDD_IN": {"idle_w": 7.5, "mean_w": 7.5, "peak_w": 7.5}}
 
 
@@ -108,13 +111,14 @@ def test_a_jetson_gives_its_name_mode_and_rails_and_another_computer_gives_none(
     assert (other.describe()["power_mode"], other.watts()) == (None, {})
 
 
+@pytest.mark.slow
 def test_the_command_reports_on_real_threads_opens_no_robot_and_names_the_peers_it_lacks(tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(startup, "fetch_and_load_models", standin_models)
     monkeypatch.setattr("navmcp_edge.assembly.robots.open_robot", pytest.fail)
     for library in ("navmcp_edge.robot", "torch"):
         monkeypatch.setitem(sys.modules, library, None)
     monkeypatch.setenv("PATH", str(tmp_path))
-    same = {"ours_s": 2.0, "peer_s": 20.0, "same_answers": 1, "answers": [{}, {}]}
+    same = {"ours_s": 2.0, "peer_s": 30.0, "ours_right": 1, "peer_right": 2, "answers": [{}, {}]}
     monkeypatch.setattr(peers.Peers, "handler", lambda _: print("a peer's chatter") or same)
     (state := tmp_path / "state").mkdir()
     with scripted() as server:
@@ -128,14 +132,16 @@ def test_the_command_reports_on_real_threads_opens_no_robot_and_names_the_peers_
     assert report["control"].keys() >= {"late_p99_ms", "idle_late_p99_ms", "worst_gap_ms"}
     assert (report["engine"], list(state.iterdir())) == ("stand-in", [])
     assert report["peak_rss_mb"] > 0
-    assert report["speedup"] == {"detector": None, "summarizer": 10, "llama_server": None, "robotnav": None}
+    assert report["speedup"] == dict.fromkeys(("detector", "classifier", "llama_server", "robotnav")) | {
+        "summarizer": 15
+    }
 
     shown = tables.render(report)
     assert "not run: torch is not installed" in shown
     assert "not run: llama-server is not on PATH" in shown
-    assert "1 of 2 answers the same | 8 x: missed" in " ".join(shown.split())
-    report["peers"]["summarizer"]["same_answers"] = 2
-    assert "8 x: met" in tables.render(report)
+    assert "1 of 2 right against 2 | 13 x: missed" in " ".join(shown.split())
+    report["peers"]["summarizer"]["ours_right"] = 2
+    assert "13 x: met" in tables.render(report)
     assert "camera to command" in "".join(ElementTree.parse(tmp_path / "out/latency.svg").getroot().itertext())
 
 

@@ -7,14 +7,28 @@ import numpy as np
 import pytest
 
 from navmcp_edge.bench.latency import recall
+from navmcp_edge.bench.latency.classifier_peer import auc
+from navmcp_edge.bench.latency.known import SUBJECTS, crops, drawing_quiz, quizzes
 from navmcp_edge.bench.latency.summarizer_peers import Gguf, ask_each, llama_server
 from navmcp_edge.bench.latency.treadmill import picture
-from navmcp_edge.bench.latency.workload import QUESTIONS
 from navmcp_edge.core.errors import BadInput, ModelError
 from navmcp_edge.core.profile import RobotProfile
 from navmcp_edge.sim.gltf import save_scene
 from tests.support.scenes import block, rooms
 from tests.support.standins import PaintDetector, paint
+
+QUESTIONS = list(drawing_quiz((64, 36)).answers)
+
+
+def test_forty_questions_each_have_a_known_answer_among_their_options():
+    known = [pair for quiz in quizzes((64, 36)) for pair in quiz.answers.items()]
+    assert len(known) == 40 and all(answer in query.options for query, answer in known)
+
+
+def test_the_auc_is_1_for_a_scorer_that_knows_and_a_half_for_one_that_does_not():
+    subjects = (subject for _, subject in crops())
+    assert auc(lambda _: np.array(list(SUBJECTS.values())) == next(subjects)) == 1
+    assert auc(lambda _: np.ones(len(SUBJECTS))) == 0.5
 
 
 def test_a_peer_is_asked_all_eight_questions_about_one_picture_and_its_first_words_are_kept():

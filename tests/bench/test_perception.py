@@ -71,6 +71,7 @@ def test_a_bundle_loads_with_the_threshold_that_was_written(tmp_path):
     assert load_detector(tmp_path / "bundle", threads=1).threshold == 0.23
 
 
+@pytest.mark.slow
 @pytest.mark.models
 def test_the_default_models_keep_their_accuracy_in_generated_homes(tmp_path):
     """No threshold is fitted on these two homes. Each bound leaves room for another CPU's rounding."""

@@ -15,6 +15,7 @@ from tests.support.endpoints import endpoint, error
 from tests.support.episodes import episode_file, made_up_run, sheet
 
 
+@pytest.mark.slow
 def test_shards_merge_into_a_whole_run_that_outlives_them(navmcp, tmp_path, monkeypatch):
     file = episode_file(tmp_path, a={}, b={"answer": "no"}, c={"time_limit_s": 1})
     one, two, whole = (tmp_path / name for name in ("one", "two", "whole"))

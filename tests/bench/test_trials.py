@@ -57,6 +57,7 @@ def once_walking(service, act):
     return threading.Thread(target=lambda: (eventually(lambda: "Move" in service.names()), act()), daemon=True).start
 
 
+@pytest.mark.slow
 @isolated
 def test_it_waits_for_the_word_and_scores_by_the_operators_verdict(session, service, tmp_path):
     def has_not_moved():

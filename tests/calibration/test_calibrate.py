@@ -18,10 +18,12 @@ from tests.support.scenes import block
 from tests.support.standins import standin_models
 
 
+@pytest.mark.slow
 def test_it_recovers_a_seeded_body():
     assert misses(errors(3)) == {}
 
 
+@pytest.mark.slow
 def test_the_command_writes_a_profile_that_only_that_body_then_uses(tmp_path):
     (file := tmp_path / "navmcp.toml").write_text(
         'storage.state_dir = "state"\nsim.mount_error_deg = 2\nrobot.camera.depth_size = [106, 60]\n'
@@ -47,6 +49,7 @@ def test_a_spoilt_profile_is_named(tmp_path, text, named):
         calibrated(settings)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("setup", "message"),
     [
@@ -62,5 +65,6 @@ def test_it_gives_up_and_says_why(setup, message):
         measure(**setup)
 
 
+@pytest.mark.slow
 def test_a_body_that_cannot_tilt_is_measured_as_that():
     assert measure(traits=replace(field_traits(0), tilt_sign=0)).tilt_sign == 0

@@ -106,6 +106,7 @@ def libraries(tmp_path):
     return tmp_path / "libraries"
 
 
+@pytest.mark.slow
 def test_a_bundle_installs_with_no_network_and_its_package_finds_the_profiles(tmp_path, bundle, libraries):
     if not unshare():
         pytest.skip("cannot make a network namespace with only loopback")

@@ -23,6 +23,7 @@ def settings(tmp_path):
     return tmp_path / "navmcp.toml"
 
 
+@pytest.mark.slow
 @isolated
 def test_the_doctor_hears_a_robot_that_another_process_owns_and_sends_it_nothing(sport_service, settings):
     sport_service.reset(posture="lying", battery=63)

@@ -28,7 +28,7 @@ from navmcp_edge.models.ocr import RapidOcrReader
 assert "go2" in shipped_profiles() and RapidOcrReader().read(numpy.zeros((64, 64, 3), "uint8")) == []
 """
 
-pytestmark = pytest.mark.skipif(not WHEELS, reason="needs NAVMCP_TEST_WHEELS and a package index")
+pytestmark = [pytest.mark.slow, pytest.mark.skipif(not WHEELS, reason="needs NAVMCP_TEST_WHEELS and a package index")]
 
 
 def run(*command, cwd=None):

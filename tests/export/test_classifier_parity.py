@@ -96,6 +96,7 @@ def test_an_untrained_fp16_graph_of_the_default_size_matches_transformers_on_a_g
     assert_exported_fp16_matches(checkpoint, tmp_path / "out", "cuda")
 
 
+@pytest.mark.slow
 @pytest.mark.models
 def test_the_default_weights_match_transformers_in_int8_and_in_fp16(tmp_path):
     ensure_models(store := ModelStore(), ("classifier",))

@@ -35,6 +35,7 @@ def store(tmp_path, hub):
     return store
 
 
+@pytest.mark.slow
 def test_two_starts_at_once_make_each_model_once_and_a_third_asks_the_hub_nothing(tmp_path, hub, capfd):
     store = ModelStore(tmp_path / "store")
     with ThreadPoolExecutor() as pool:
@@ -76,6 +77,7 @@ def test_a_download_that_is_cut_off_is_done_again(hub, store):
     assert store.check(store.detector_dir).kind == "detector"
 
 
+@pytest.mark.slow
 def test_offline_the_cached_checkpoint_serves_and_without_it_one_line_says_so(tmp_path, store, monkeypatch):
     ensure_models(store)
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")

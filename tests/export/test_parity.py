@@ -135,6 +135,7 @@ def test_default_detector_reads_labels_as_transformers_does():
         np.testing.assert_allclose(exported, (embedding / embedding.norm()).numpy(), atol=1e-3)
 
 
+@pytest.mark.slow
 @pytest.mark.models
 def test_default_summarizer_weighs_yes_and_no_as_transformers_does():
     checkpoint, bundle = default_pair("summarizer")

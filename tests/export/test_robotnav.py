@@ -71,7 +71,8 @@ def test_each_step_of_a_walk_matches_transformers_on_the_prompt_spelt_out(checkp
                 f"Time step {step}\nFront View<|vision_start|>{'<|image_pad|>' * rows * columns}<|vision_end|>\n"
                 for step, (rows, columns) in enumerate(grids)
             )
-            text = f"<|im_start|>user\nA dog.\n{steps}Find the café.<|im_end|>\n<|im_start|>assistant\n"
+            text = f"<|im_start|>system\nA dog.<|im_end|>\n<|im_start|>user\n{steps}Find the café.<|im_end|>\n"
+            text += "<|im_start|>assistant\n"
             images = [resized(image, grid, layout) for image, grid in zip(shown, grids, strict=True)]
             expected = reference.run(np.array(tokenizer.encode(text).ids), images, threads=1)["waypoints"]
             assert found == pytest.approx(expected.clip(-1, 1) * settings.robotnav.scale, abs=1e-4)
@@ -88,6 +89,15 @@ def test_an_instruction_cannot_spell_a_special_token(checkpoint, exact):
         return [token for token in prompt.tokens if token in special]
 
     assert specials(text + "\udcff") == specials("go")
+
+
+@pytest.mark.parametrize(("turn", "turns"), [("system", 3), ("user", 2)])
+def test_the_preamble_has_a_turn_of_its_own_unless_a_checkpoint_was_trained_without(exact, turn, turns):
+    marks, tokenizer = (
+        Layout.model_validate(check(exact).settings).marks,
+        Tokenizer.from_file(f"{exact}/tokenizer.json"),
+    )
+    assert list(write_prompt(tokenizer, marks, "steer", [(1, 2)], "go", turn).tokens).count(marks.im_start) == turns
 
 
 def test_a_quantized_trunk_in_external_files_steers_as_the_exact_one_does(exact, quantized):

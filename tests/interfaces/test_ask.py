@@ -30,13 +30,13 @@ def test_json_is_one_object_with_the_public_keys(navmcp, tmp_path):
 
 
 def test_unknown_exits_with_3_and_markup_in_a_choice_stays_text(navmcp, tmp_path):
-    choice = "[red]\x1b[2Jpurple[/red]"
+    choice = "[red]\x1b[2Jpurple\x07[/red]"
     code, out, _ = navmcp(
         "ask", "What is on the sofa?", "--choice", choice, "--time-limit", 2, *scene_options(tmp_path)
     )
     assert code == 3
     assert "I don't know" in out
-    assert "[red] [2Jpurple[/red]" in out
+    assert "[red]purple [/red]" in out
 
 
 def test_a_dry_run_shows_the_understanding_whatever_the_case_and_stores_nothing(navmcp, tmp_path):
@@ -83,6 +83,7 @@ def test_ctrl_c_stops_the_mission_and_still_gives_its_result(tmp_path, clock):
     assert (process.returncode, result["status"], result["reason"]) == (4, "stopped", "interrupted")
 
 
+@pytest.mark.slow
 @pytest.mark.models
 def test_the_real_models_answer_in_the_built_in_home_with_no_torch(tmp_path):
     script = "import sys; sys.modules['torch'] = None; from navmcp_edge.interfaces.cli.main import main; main()"
@@ -107,6 +108,7 @@ def episode(name, **changes):
     return json.dumps(row | {"answer": "yes", "tier": "room", "category": "existence"} | changes)
 
 
+@pytest.mark.slow
 def test_a_benchmark_scores_by_tier_and_resumes(navmcp, tmp_path, monkeypatch):
     scene_options(tmp_path)
     file = tmp_path / "episodes.jsonl"
@@ -138,3 +140,9 @@ def test_a_dry_benchmark_lists_missing_scenes(navmcp, tmp_path):
     (tmp_path / "e.jsonl").write_text(episode("a"))
     out = navmcp("bench", "run", tmp_path / "e.jsonl", "--dry-run", "--json")[1]
     assert json.loads(out) == {"episodes": 1, "missing_scenes": [str(tmp_path / "scene.glb")]}
+
+
+@pytest.mark.parametrize("command", [(), ("ask",), ("bench", "run")])
+def test_help_shows_no_type_beside_a_flag(navmcp, command):
+    code, shown, _ = navmcp(*command, "--help")
+    assert (code, "--help" in shown, "bool" in shown) == (0, True, False)

@@ -21,6 +21,8 @@ from tests.support.missions import NAVMCP, scene_options
 from tests.support.proxy import link_to
 from tests.support.service import serving, until
 
+pytestmark = pytest.mark.slow
+
 STOVE = {"question": "Is there a stove?"}
 DOUBLE_TAP_MS = 400
 

@@ -6,6 +6,8 @@ from tests.support.browser import DESKTOP, MARKUP, PHONE, fits_the_width, open_p
 from tests.support.missions import household
 from tests.support.service import serving, until
 
+pytestmark = pytest.mark.slow
+
 TOKEN = "made-up-for-this-test"
 STOVE = "Is there a stove?"
 

@@ -24,6 +24,7 @@ def service(tmp_path_factory):
     assert "Traceback" not in service.log.read_text()
 
 
+@pytest.mark.slow
 def test_only_the_empty_page_is_served_without_the_token_and_nothing_to_another_origin(service):
     for _ in range(50):
         code, page = service.send("GET", "/", headers={"Authorization": None})
@@ -55,6 +56,7 @@ def test_viewers_who_ask_too_often_leave_room_for_a_command(service):
     assert service.send("POST", "/v1/arm")[1]["armed"]
 
 
+@pytest.mark.slow
 def test_a_viewer_who_never_reads_holds_up_no_mission_no_stop_and_no_other_viewer(service):
     page = f"GET / HTTP/1.1\r\nHost: 127.0.0.1\r\nAuthorization: Bearer {TOKEN}\r\n\r\n"
     with socket.socket() as viewer:

@@ -45,6 +45,7 @@ def options(folder, socket, profile="habitat-hm-eqa"):
     return [str(word) for word in given]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("profile", ["habitat-hm-eqa", "habitat-express"])
 def test_the_tall_agent_walks_to_another_room_and_counts(capsys, tmp_path, socket, profile):
     question = "How many chairs are there in the living room?"
@@ -99,6 +100,7 @@ def test_an_mcp_client_drives_it(tmp_path, socket):
     assert (result["choice"], result["robot"], result["sim"]["collisions"]) == ("yellow", "habitat", 0)
 
 
+@pytest.mark.slow
 def test_the_service_runs_it_on_the_real_clock(capsys, tmp_path, socket):
     with serving(tmp_path, more=options(tmp_path, socket)) as service:
         navmcp(capsys, "arm", "--server", service.url)

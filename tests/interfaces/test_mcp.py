@@ -21,6 +21,7 @@ def endings(folder):
         return db.execute("SELECT status, reason FROM missions ORDER BY rowid").fetchall()
 
 
+@pytest.mark.slow
 def test_a_client_plans_two_missions_in_a_place_that_is_remembered(tmp_path):
     async def plan():
         async with over_stdio(tmp_path) as robot:
@@ -111,6 +112,7 @@ def test_the_end_of_input_or_a_signal_stops_a_walk_and_output_is_only_protocol(t
     assert endings(tmp_path) == [("stopped", reason)]
 
 
+@pytest.mark.slow
 def test_a_long_call_replies_in_time_and_is_continued_or_replaced(tmp_path):
     (tmp_path / "quick.toml").write_text("[planner]\nmcp_call_s = 0.3\n")
 

@@ -34,6 +34,7 @@ def report(capsys, state, out, *mission):
     return out
 
 
+@pytest.mark.slow
 def test_missions_are_listed_newest_first(past, capsys):
     state, answered, unknown = past
     listed = json.loads(navmcp(capsys, "missions", "--json", "--state-dir", state)[1])["missions"]
@@ -76,6 +77,7 @@ def test_a_reply_about_a_crop_is_shown_with_its_box_and_what_became_of_the_objec
     assert views and all(len(view["boxes"]) == 1 and view["about"].endswith("bed (confirmed)") for view in views)
 
 
+@pytest.mark.slow
 def test_on_a_phone_no_pin_or_label_of_the_proof_hides_another_and_a_long_question_is_folded(capsys, tmp_path):
     with household(tmp_path) as home:
         counted = home.ask("I am planning a dinner for some friends. " * 8 + "How many chairs are in the living room?")

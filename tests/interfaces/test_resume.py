@@ -53,6 +53,7 @@ def wait_for_a_confirmed_object(folder, process):
     pytest.fail("The mission ended before it could be killed.")
 
 
+@pytest.mark.slow
 def test_a_killed_count_is_finished_from_elsewhere_and_nothing_is_counted_twice(tmp_path, resume):
     ask = [*NAVMCP, "ask", "How many chairs are there?", *scene_options(tmp_path, TWO_CHAIRS)]
     with subprocess.Popen(ask, stdout=subprocess.DEVNULL) as process:
@@ -72,6 +73,7 @@ def test_a_killed_count_is_finished_from_elsewhere_and_nothing_is_counted_twice(
     assert len(rows(tmp_path, "SELECT DISTINCT epoch FROM instances WHERE status = 'confirmed'")) == 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("cut_s", [4, 14, 24, 34])
 def test_a_count_in_a_room_survives_a_cut_and_its_report_tells_both_parts(tmp_path, resume, cut_s):
     with household(tmp_path) as home:

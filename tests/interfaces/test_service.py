@@ -45,6 +45,7 @@ class TestWithAToken:
         assert running.send("POST", "/v1/arm")[1]["armed"]
         return running
 
+    @pytest.mark.slow
     def test_a_question_is_answered_with_pictures_and_counted(self, service, capsys):
         asked = ("ask", "What colour is the bed?", "--choice", "yellow", "--choice", "blue", "--json")
         code, printed, progress = navmcp(capsys, *asked, "--server", service.url)
@@ -208,6 +209,7 @@ def test_a_service_whose_model_is_blind_never_reports_ready(tmp_path, capsys, mo
     assert "STATUS=Testing the models" in told and "READY=1" not in told
 
 
+@pytest.mark.slow
 @pytest.mark.models
 def test_the_real_models_pass_the_self_test():
     models = startup.fetch_and_load_models(Settings())

@@ -45,6 +45,7 @@ def kept(folder):
     return sorted(on_disk)
 
 
+@pytest.mark.slow
 def test_killed_missions_lose_nothing_that_they_had_committed():
     command = [sys.executable, "-m", "tests.support.kills", "--kills", "6"]
     outcome = json.loads(subprocess.run(command, stdout=subprocess.PIPE, timeout=300).stdout)

@@ -100,7 +100,7 @@ def test_a_server_that_refuses_or_says_nothing_is_lost(listening):
 
 
 def test_a_lost_server_is_left_alone_for_a_while_and_then_tried_again(monkeypatch):
-    monkeypatch.setattr(lightnav, "_GLANCE_S", 30)
+    monkeypatch.setattr(lightnav, "_RETRY_WAIT_S", 30)
     with scripted() as server, client(server.url, retry_s=3600) as resting, client(server.url, retry_s=0) as eager:
         working, server.login = server.login, reply("login", rc=500, msg="still loading")
         for policy in (resting, eager):
@@ -193,3 +193,10 @@ def test_an_unusable_address_is_refused_without_being_repeated(url):
     with pytest.raises(BadInput, match=r"lightnav\.url") as refused:
         load_settings(None, {"lightnav.url": url})
     assert "secret" not in str(refused.value)
+
+
+def test_a_new_instruction_resets_the_server_and_the_same_one_does_not():
+    with scripted() as server, client(server.url) as policy:
+        for instruction in ("go in", "go in", "come out"):
+            policy.propose(RED, instruction)
+    assert server.actions == ["login", "reset", "next", "next", "reset", "next"]

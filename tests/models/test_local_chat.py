@@ -93,6 +93,7 @@ def test_a_model_too_small_to_plan_leaves_the_mission_to_the_rules(bundle, tmp_p
         assert "context holds 1024 tokens" in at.reports[-1]
 
 
+@pytest.mark.slow
 @pytest.mark.models
 def test_the_real_model_writes_a_call_sees_a_picture_and_counts_fewer_tokens_than_are_estimated():
     ensure_models(ModelStore())

@@ -1,13 +1,16 @@
 """The real RapidOCR, with the models in its wheel."""
 
+import gc
 import socket
 
 import numpy as np
 import pytest
 
+from navmcp_edge.bench.latency.treadmill import with_signs
 from navmcp_edge.core.errors import ModelError
 from navmcp_edge.models import ocr
 from navmcp_edge.models.ocr import RapidOcrReader
+from navmcp_edge.models.ocr_process import ReaderProcess
 from navmcp_edge.sim.furniture.signs import lettered
 from tests.support.lettering import INK
 
@@ -38,3 +41,17 @@ def test_a_missing_model_is_an_error_that_names_it(monkeypatch):
     monkeypatch.setitem(ocr._MODELS, "Det", "absent.onnx")
     with pytest.raises(ModelError, match=r"absent\.onnx"):
         RapidOcrReader().read(still())
+
+
+def test_the_readers_own_process_reads_the_same_and_starts_again_after_it_is_killed():
+    reader, sign = ReaderProcess(1), with_signs((960, 540))
+    lines = [line.text for line in reader.read(sign)]
+    assert len(lines) == 3 and lines == [line.text for line in RapidOcrReader().read(sign)]
+    reader.process.kill()
+    with pytest.raises(ModelError, match="process has ended"):
+        reader.read(sign)
+    assert len(reader.read(sign[:, 10:])) == 3
+    process = reader.process
+    del reader
+    gc.collect()
+    assert process.poll() is not None

@@ -141,6 +141,7 @@ def test_every_layer_is_offered_to_a_gpu_and_a_failure_there_is_a_loud_step_down
         assert len(caplog.messages) == (not fits)
 
 
+@pytest.mark.slow
 @pytest.mark.models
 def test_the_default_summarizers_weights_read_a_photograph_as_a_bare_pair(tmp_path):
     ensure_models(store := ModelStore())

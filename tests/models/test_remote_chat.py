@@ -103,6 +103,7 @@ def test_llama_server_holds_a_reply_to_the_schema_of_the_calls(url, ask):
     assert wording.read_call(reply).tool in TOOLS
 
 
+@pytest.mark.slow
 def test_llama_server_reads_a_picture_in_a_user_message(url, ask):
     without, including = (ask(url, Prompt("Look.", QUESTION, 1, picture)) for picture in (None, noise(252, 448)))
     assert including.prompt_tokens >= without.prompt_tokens + 64

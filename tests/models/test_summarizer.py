@@ -131,6 +131,7 @@ def test_a_file_that_llama_cannot_load_is_a_model_error(bundle):
         llama.VisionLlama(bundle / "model.q8_0.gguf", bundle / "manifest.json", threads=1)
 
 
+@pytest.mark.slow
 @pytest.mark.models
 def test_the_default_summarizer_reads_a_photograph():
     store = ModelStore()

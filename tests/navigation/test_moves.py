@@ -61,6 +61,7 @@ def test_into_an_80_cm_doorway_and_back_out():
         assert walk(rig, 2.2, 2) == "arrived"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("depth_m", "width_m"), [(1.5, 0.8), (4.5, 0.7)])
 def test_into_and_back_out_of_a_dead_end_too_narrow_to_turn_in(depth_m, width_m):
     with Rig(dead_end(depth_m, width_m), Pose(1.5, 2, 0)) as rig:

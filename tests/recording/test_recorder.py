@@ -209,6 +209,7 @@ def saved(file):
         return ()
 
 
+@pytest.mark.slow
 def test_a_killed_service_leaves_a_file_that_the_usual_reader_opens_and_that_has_no_token(tmp_path):
     path, token = tmp_path / "runs", "a-made-up-token-0123456789"
     with serving(tmp_path, token, more=["--record", path]) as service:

@@ -23,6 +23,8 @@ from tests.support.missions import START, flat, household, scene_options
 from tests.support.recordings import drive_by_remote, evidence, navmcp
 from tests.support.standins import PaintClassifier, PaintDetector, PaintSummarizer, standin_models
 
+pytestmark = pytest.mark.slow
+
 QUESTION = ("What colour is the sofa?", "--choice", "red", "--choice", "green")
 TURN_ROUND = (Twist(wz=0.9), 7.5)
 

@@ -14,6 +14,7 @@ from tests.released.surface import PARTS
 RELEASED = json.loads(SURFACE.read_text())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("part", PARTS)
 def test_nothing_is_gone(part, tmp_path):
     assert RELEASED[part]

@@ -25,6 +25,8 @@ from tests.support.checkout import ROOT
 from tests.support.hardware import camera_of, eventually, on_loopback, real_household
 from tests.support.isolation import isolated, unshare
 
+pytestmark = pytest.mark.slow
+
 TURN = Twist(0, 0, 0.8)
 
 

@@ -79,6 +79,7 @@ def test_with_no_gate_an_invented_answer_goes_through(tmp_path):
         assert home.end().as_json()["ablations"] == ["no-gate"]
 
 
+@pytest.mark.slow
 def test_the_baselines_find_things_each_by_its_own_way(tmp_path):
     ends = set()
     for executor in ("frontier", "random"):
@@ -88,3 +89,27 @@ def test_the_baselines_find_things_each_by_its_own_way(tmp_path):
             assert (result.status, home.built.simulation.collisions) == ("answered", 0)
             ends.add(round(result.path_m, 1))
     assert len(ends) == 2
+
+
+def test_a_single_round_turns_once_and_answers_what_that_showed(tmp_path):
+    with ablated(tmp_path, "single-round") as home:
+        behind, elsewhere = home.ask("Is there a guitar?"), home.ask("Is there a stove?")
+    assert (behind.status, elsewhere.status) == ("answered", "unknown") and behind.path_m + elsewhere.path_m < 0.6
+
+
+@pytest.mark.slow
+def test_a_reactive_agent_walks_the_same_way_whatever_it_is_asked_for(tmp_path):
+    ends = []
+    for target in ("sofa", "stove"):
+        (tmp_path / target).mkdir()
+        with ablated(tmp_path / target, "reactive") as home:
+            home.start("Is there a sofa?")
+            assert home.call("navigate_to_object", target=target)["path_m"] > 1
+            ends.append(home.built.simulation.true_pose)
+    assert ends[0].distance_to(ends[1].xy) < 0.5
+
+
+def test_with_no_zoom_a_colour_is_only_guessed(tmp_path):
+    with ablated(tmp_path, "no-zoom", start=FACING_THE_BED) as home:
+        assert home.ask("What colour is the bed?").status == "unknown"
+        assert any("switched off" in turn.result.get("error", "") for turn in home.runtime.mission.evidence.turns)

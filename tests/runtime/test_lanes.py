@@ -1,10 +1,12 @@
 import asyncio
 import os
+import subprocess
 import threading
 
 import pytest
 
 from navmcp_edge.core.errors import LaneFull
+from navmcp_edge.core.priority import is_real_time
 from navmcp_edge.runtime.lanes import ThreadLanes
 
 
@@ -61,3 +63,13 @@ def test_model_lanes_run_below_the_loop_and_the_body():
         assert await lanes.run("body", lambda: os.nice(0)) == os.nice(0) == own
 
     on_lanes(scenario)
+
+
+def test_the_loop_is_real_time_where_that_is_allowed_but_no_lane_is_and_it_ends_with_the_lanes():
+    allowed = subprocess.run(["chrt", "--fifo", "10", "true"], capture_output=True).returncode == 0
+
+    async def scenario(lanes, release):
+        assert (await lanes.run("map", is_real_time), is_real_time()) == (False, allowed)
+
+    on_lanes(scenario)
+    assert not is_real_time()

@@ -43,6 +43,7 @@ def finish(home, wanted):
     return home.run(mission())
 
 
+@pytest.mark.slow
 def test_a_named_place_is_walked_to_and_asked_about(home):
     home.run(home.marks.add_place(home.epoch, "the  Kids' Den", BEYOND_THE_DOOR))
     walk = finish(home, "please go to the kids\u2019 den!")
@@ -76,6 +77,7 @@ def test_a_line_across_the_door_keeps_the_robot_in_until_it_is_removed(home):
     assert finish(home, BEYOND_THE_DOOR)["status"] == "answered"
 
 
+@pytest.mark.slow
 def test_an_answer_and_a_refused_step_name_the_line_that_was_in_the_way(home):
     home.run(home.marks.add_line(home.epoch, (-1.5, -1.5), (-1.5, -1.2)))
     home.run(home.marks.add_line(home.epoch, (0.8, -2.0), (0.8, 2.0)))
@@ -87,6 +89,7 @@ def test_an_answer_and_a_refused_step_name_the_line_that_was_in_the_way(home):
     assert "keep-out line 2" in finish(home, "Is there a stove?")["answer"]
 
 
+@pytest.mark.slow
 def test_a_spot_is_walked_to_and_is_no_name_for_its_room(home):
     home.run(home.marks.add_place(home.epoch, "charger", (-0.8, -1.2)))
     assert finish(home, "Where is the bed?")["answer"] == "The bed is in the bedroom."

@@ -49,6 +49,7 @@ def test_it_walks_to_another_room_answers_and_needs_half_the_walk_when_asked_aga
     assert {cited.keyframe.id for cited in again.answer.citations} <= own
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("text", "choices", "choice", "answer"),
     [
@@ -74,6 +75,7 @@ def test_each_kind_of_question_is_answered(home, text, choices, choice, answer):
     assert (result.status, result.answer.choice, result.answer.text) == ("answered", choice, answer)
 
 
+@pytest.mark.slow
 def test_a_room_that_is_not_there_gives_unknown_with_where_it_looked(tmp_path):
     with household(tmp_path, room(4, 4, extras=[block(1.1, 3.45, (2.0, 1.0, 0.55), paint("bed"))])) as home:
         result = home.ask("Is there a guitar in the kitchen?", ["yes", "no"])
@@ -82,6 +84,7 @@ def test_a_room_that_is_not_there_gives_unknown_with_where_it_looked(tmp_path):
     assert [(place.name, place.searched) for place in result.searched] == [("bedroom", True)]
 
 
+@pytest.mark.slow
 def test_what_was_seen_before_does_not_prove_the_present(tmp_path):
     class Fickle(PaintDetector):
         gone = False
@@ -108,6 +111,7 @@ def test_the_time_limit_holds_and_gives_a_guess(tmp_path):
     assert result.answer.choice in ("yes", "no")
 
 
+@pytest.mark.slow
 def test_a_seeded_mission_repeats_exactly(tmp_path):
     traces = []
     for seed in (1, 1, 2):
@@ -169,6 +173,7 @@ def test_low_battery_brings_it_back_and_no_other_mission_begins(home):
         home.run(home.runtime.start(understand("Is there a stove?")))
 
 
+@pytest.mark.slow
 def test_a_room_whose_furniture_was_only_glimpsed_is_looked_at_again_to_name_it(tmp_path):
     class Faint(PaintDetector):
         def score(self, patches, labels):

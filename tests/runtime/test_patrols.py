@@ -27,6 +27,8 @@ from tests.support.scenes import block, room
 from tests.support.service import serving
 from tests.support.standins import paint
 
+pytestmark = pytest.mark.slow
+
 GREY_BOX, MIDDLE_CHAIR, CHAIR_NOW = (3.2, 0.6), (6.3, 0.3), (7.5, 1.6)
 
 

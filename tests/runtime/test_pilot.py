@@ -2,6 +2,8 @@
 
 import asyncio
 import math
+import subprocess
+import sys
 from contextlib import contextmanager, nullcontext
 
 import pytest
@@ -11,6 +13,7 @@ from navmcp_edge.core.errors import BadInput
 from navmcp_edge.core.geometry import Pose
 from navmcp_edge.core.policy import PolicyLost, Proposal
 from navmcp_edge.core.settings import load_settings
+from tests.support.command import navmcp
 from tests.support.executors import dead_port, example_server
 from tests.support.missions import household
 from tests.support.scenes import block, room
@@ -166,3 +169,52 @@ def test_a_stop_ends_the_mission_while_a_policy_steers_and_no_more_pictures_go_t
         home.run(asyncio.sleep(1))
         assert policy.pictures == pictures > 0
         assert math.dist(home.built.simulation.true_pose.xy, pose.xy) == 0
+
+
+def test_a_turn_of_more_than_half_a_circle_is_made_the_way_that_it_was_given(steered):
+    left_300_degrees = Proposal(tuple(Pose(yaw=math.radians(30 * row)) for row in range(1, 11)))
+    with steered(lambda picture: left_300_degrees if picture < 7 else STOP) as (home, _):
+        home.call("navigate_by_instruction", instruction="turn left")
+        assert 0.4 < home.built.simulation.true_pose.yaw < 2
+
+
+STREAMVLN = {
+    "torch.py": "bfloat16 = 'bfloat16'",
+    "transformers.py": "from unittest.mock import Mock\nAutoConfig, AutoTokenizer = Mock(), Mock()",
+    "streamvln/streamvln_agent.py": """
+from unittest.mock import Mock
+StreamVLNForCausalLM = Mock()
+
+class VLNEvaluator:
+    def __init__(self, sim_sensors_config, model=None, tokenizer=None, args=None):
+        assert sim_sensors_config["camera_intrinsic"].shape == (4, 4) and args.num_frames and args.num_history
+
+    def reset_memory(self):
+        self.step_id, self.plans = 0, [[2, 2, 3, 1], [1, 1, 1, 1], [1, 0]]
+
+    def step(self, idx, rgb, instruction_text="", run_model=False):
+        assert run_model == (self.step_id % 4 == 0) and rgb.shape[2] == 3 and instruction_text == "walk ahead"
+        return (self.plans.pop(0), 0.1, "") if run_model else (None, 0, None)
+""",
+}
+"""With the signatures of StreamVLN's agent at e48f6ff."""
+
+
+def test_streamvlns_adapter_is_given_the_instruction_and_each_of_its_actions_is_carried_out(tmp_path, capsys):
+    (tmp_path / "checkout/streamvln").mkdir(parents=True)
+    for name, text in STREAMVLN.items():
+        (tmp_path / "checkout" / name).write_text(text)
+    (tmp_path / "adapter.py").write_text(navmcp(capsys, "streamvln-adapter")[1])
+    command = [sys.executable, tmp_path / "adapter.py", tmp_path / "checkout", "--model-path", "w", "--port", "0"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as adapter:
+        try:
+            settings = {"mission__executor": "streamvln", "mission__strict": True}
+            url = adapter.stdout.readline().strip()
+            with household(tmp_path, lounge(), START, streamvln__url=url, **settings) as home:
+                home.start("Is there a sofa?")
+                home.call("look_around")
+                assert home.call("navigate_by_instruction", instruction="walk ahead")["stop_reason"] == "arrived"
+                pose = home.built.simulation.true_pose
+        finally:
+            adapter.kill()
+    assert pose.distance_to(START[:2]) == pytest.approx(6 * 0.25, abs=0.3) and 0.1 < pose.yaw < 0.6

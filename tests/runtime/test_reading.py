@@ -14,6 +14,8 @@ from tests.support.mcp_client import over_stdio
 from tests.support.missions import household, scene_options
 from tests.support.recordings import evidence, navmcp
 
+pytestmark = pytest.mark.slow
+
 QUESTION = "What is the screen-cast code in meeting room B01?"
 
 

@@ -19,6 +19,7 @@ def ask(folder, extras, question, prepare=lambda _: None, length=5):
     return result
 
 
+@pytest.mark.slow
 def test_a_thing_on_a_high_shelf_is_found_by_looking_up(tmp_path):
     shelf = [block(2.0, 3.85, (0.8, 0.3, 0.03), z=1.37), block(2.0, 3.82, (0.3, 0.2, 0.4), paint("guitar"), z=1.4)]
     result = ask(tmp_path, shelf, "Is there a guitar?", length=4)
@@ -40,6 +41,7 @@ def test_what_is_flat_on_a_wall_is_a_picture_unless_a_real_one_is_flat(tmp_path,
     assert (result.status, result.answer.choice) == ("answered", choice)
 
 
+@pytest.mark.slow
 def test_a_keep_out_line_across_the_room_gives_unknown_and_is_named(tmp_path):
     def draw(home):
         marks = MissionManager(home.built, home.runtime).marks

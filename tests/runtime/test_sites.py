@@ -26,6 +26,8 @@ from tests.support.missions import START, flat, household, scene_options
 from tests.support.scenes import BLUE, RED, block, room
 from tests.support.standins import paint, standin_models
 
+pytestmark = pytest.mark.slow
+
 ORIGIN, ELSEWHERE = Pose(*START), (6.4, 1.7, 2.2)
 ACROSS_THE_DOOR = ((2.0, -1.0), (2.0, 1.0))
 OTHER_BUILDING = room(4.0, 4.0, extras=[block(3.5, 0.6, (0.8, 0.8, 0.7), paint("sofa")), block(0.4, 2, rgb=BLUE)])

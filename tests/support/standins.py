@@ -106,9 +106,16 @@ def standin_models(settings=None):
     return Models(PaintDetector(), PaintSummarizer(), PaintClassifier())
 
 
-if __name__ == "__main__":
+def stand_in():
     from navmcp_edge.interfaces import startup
+
+    startup.fetch_and_load_models, startup.fetch_models = standin_models, lambda _: None
+
+
+if __name__ == "__mp_main__":  # A process of `bench run --jobs`.
+    stand_in()
+if __name__ == "__main__":
     from navmcp_edge.interfaces.cli import main as cli
 
-    startup.fetch_and_load_models = standin_models
+    stand_in()
     cli.main()

@@ -11,13 +11,10 @@ from navmcp_edge.agent.evaluator.selection import Selection
 from navmcp_edge.agent.evidence import Evidence
 from navmcp_edge.agent.language.names import is_known, object_name
 from navmcp_edge.core.query import Room, Thing
-from navmcp_edge.core.records import COVERED, Instance, Place, distinct_places
+from navmcp_edge.core.records import COVERED, LEAST_ROOM_M2, Instance, Place, distinct_places
 from navmcp_edge.core.targets import Kinship
 from navmcp_edge.perception.reach import easily_hidden, too_small_to_rule_out
 from navmcp_edge.perception.relations import Fit
-
-_NOOK_M2 = 3.0
-"""A smaller patch of floor is a threshold or a gap behind furniture, not a room to be searched."""
 
 
 @dataclass(frozen=True)
@@ -51,13 +48,15 @@ class Coverage:
 
 
 def searched_places(evidence: Evidence) -> list[Place]:
-    return distinct_places([place for place in evidence.places if place.area_m2 >= _NOOK_M2 and place.coverage > 0])
+    return distinct_places(
+        [place for place in evidence.places if place.area_m2 >= LEAST_ROOM_M2 and place.coverage > 0]
+    )
 
 
 def coverage(selection: Selection, thing: Thing, epoch: str | None = None) -> Coverage:
     """With `epoch`, only what was mapped in that one counts."""
     room, evidence = thing.room or Room(), selection.evidence
-    fits = {place: selection.place_fit(room, place) for place in evidence.places if place.area_m2 >= _NOOK_M2}
+    fits = {place: selection.place_fit(room, place) for place in evidence.places if place.area_m2 >= LEAST_ROOM_M2}
     best = max(fits.values(), default=Fit.NO)
     if best < Fit.LIKELY:
         why = f"no room has been identified as {phrases.room(room)} yet" if thing.room else "nothing is mapped yet"

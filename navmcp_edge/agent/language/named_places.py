@@ -89,6 +89,11 @@ class PlaceNames:
             tuple(replace(leg, text=self.unmask(leg.text)) for leg in legs), tuple(map(self.unmask, route.avoid_rooms))
         )
 
+    def read(self, question: Question) -> tuple[Question, NamedPlace | None]:
+        """The question with these places in mind; and the place, if it says only to go to one."""
+        placed = self.question(question.text, question.choices) if self._places else question
+        return placed, self.destination(question.text)
+
     def destination(self, text: str) -> NamedPlace | None:
         """The named place, if the text says only to go there."""
         order = _ONLY_GOING.fullmatch(" ".join(self.mask(text).split()))

@@ -13,6 +13,7 @@ from navmcp_edge.agent.planners.loops import LoopWatch
 from navmcp_edge.agent.planners.rules import RulesPlanner
 from navmcp_edge.agent.planners.wording import NotACall
 from navmcp_edge.core.chat import Chat, ChatFailure
+from navmcp_edge.core.errors import NavmcpError
 from navmcp_edge.core.ports import Lanes
 from navmcp_edge.core.records import ToolCall
 from navmcp_edge.core.settings import Settings
@@ -23,6 +24,18 @@ _SHARE_OF_TIME_LEFT = 1 / 3
 """What one decision may take. The rest is kept for the rules planner to walk in."""
 
 
+class PlannerLost(NavmcpError):
+    """In a strict mission: its endpoint is down or refuses it, which says nothing of the model."""
+
+    reason = "planner_lost"
+
+
+class PlannerFailed(NavmcpError):
+    """In a strict mission: the model makes no call."""
+
+    reason = "planner_failed"
+
+
 class ModelPlanner:
     """Plans one mission."""
 
@@ -30,7 +43,7 @@ class ModelPlanner:
         self, chat: Chat, abilities: Abilities, settings: Settings, lanes: Lanes, report: Callable[[str], None]
     ) -> None:
         self.name: str = settings.planner.kind
-        self._kind, self._report = settings.planner.kind, report
+        self._kind, self._report, self._strict = settings.planner.kind, report, settings.mission.strict
         self._link = PlannerLink(chat, lanes, settings.planner)
         self._dialogue = Dialogue(self._link, abilities, settings, report)
         self._rules, self._watch = RulesPlanner(), LoopWatch(self._kind)
@@ -43,6 +56,8 @@ class ModelPlanner:
         return self._link.sent_bytes
 
     async def decide(self, evidence: Evidence) -> ToolCall:
+        if self._strict:
+            return await self._insist(evidence)
         if self._watch.looping(evidence.turns):
             self._loops += 1
             self._stand_down(evidence, "keeps making repeated or refused calls", 2**self._loops)
@@ -53,6 +68,14 @@ class ModelPlanner:
             return call
         self.name = self._rules.name
         return await self._rules.decide(evidence)
+
+    async def _insist(self, evidence: Evidence) -> ToolCall:
+        try:
+            return await self._dialogue.next_call(evidence, retry=True)
+        except NotACall as bad:
+            raise PlannerFailed(f"The {self._kind} planner sends {bad} in place of a call.") from None
+        except ChatFailure as failure:
+            raise PlannerLost(f"The {self._kind} planner cannot be used: {failure}") from None
 
     async def _consult(self, evidence: Evidence) -> ToolCall | None:
         asking = self._dialogue.next_call(evidence, retry=self._outages == 0)

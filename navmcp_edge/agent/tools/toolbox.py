@@ -47,6 +47,8 @@ class Toolbox:
             getattr(call, "show", False) or isinstance(call, schemas.ShowMap | schemas.ShowWalk)
         ):
             raise Refusal("Pictures may not leave this robot. Ask review_image a question about a keyframe instead.")
+        if isinstance(call, schemas.ZoomInObject) and "no-zoom" in evidence.brief.ablations:
+            raise Refusal("Zooming is switched off. Ask review_image about the whole picture.")
         match call:
             case schemas.NavigateToObject():
                 return await moving.navigate_to_object(evidence, robot, call)

@@ -23,14 +23,17 @@ from navmcp_edge.core.records import Json
 from navmcp_edge.core.settings import Settings
 from navmcp_edge.ledger.store import SqliteLedger
 from navmcp_edge.navigation.executor import SemanticExecutor
-from navmcp_edge.runtime.lanes import ThreadLanes
+from navmcp_edge.runtime.lanes import ThreadLanes, real_loop
 from navmcp_edge.runtime.parts import Parts
 
 STAGES = (
     "scan",
     "map",
     "survey",
+    "lidar_scan",
+    "mapper",
     "guard_update",
+    "guard_lidar",
     "guard_tick",
     "detector",
     "classifier",
@@ -42,8 +45,9 @@ STAGES = (
 def measure(settings: Settings, models: Models, board: Board, seconds: float, say: Callable[[str], None]) -> Json:
     """Whatever the settings name, no robot is opened and nothing is sent anywhere."""
     described = board.describe()
-    with open_policy(settings) if settings.mission.executor == "robotnav" else nullcontext() as policy:
-        timings = asyncio.run(_run(settings, models, policy, board, seconds, say))
+    opening = open_policy(settings) if settings.mission.executor == "robotnav" else nullcontext()
+    with opening as policy, closing(real_loop()) as loop:
+        timings = loop.run_until_complete(_run(settings, models, policy, board, seconds, say))
     timed = {
         "detector": models.detector,
         "summarizer": models.summarizer,
@@ -66,13 +70,14 @@ def measure(settings: Settings, models: Models, board: Board, seconds: float, sa
 def summarise(timings: Timings) -> Json:
     loaded = timings.loaded
     late, idle = spread(loaded["late"]), spread(timings.idle_late_s)
-    names = (*STAGES, *(("policy",) if "policy" in timings.unloaded else ()), "camera_to_command")
+    names = (*STAGES, *(name for name in ("reader", "policy") if name in timings.unloaded), "camera_to_command")
 
     def stages(samples: Samples) -> Json:
         return {name: spread(samples[name]) for name in names}
 
     return {
         "control": {
+            "real_time": timings.real_time,
             "ticks": late["count"],
             **{f"late_{rank}_ms": late[f"{rank}_ms"] for rank in ("p50", "p99", "worst")},
             **{f"idle_late_{rank}_ms": idle[f"{rank}_ms"] for rank in ("p50", "p99", "worst")},
@@ -109,6 +114,7 @@ async def _run(
             models.classifier,
             executor,
             policy,
+            reader=models.reader,
         )
         return await Workload(parts, treadmill, board, clock).run(seconds, say)
 

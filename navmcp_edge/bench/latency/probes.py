@@ -7,6 +7,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
+from functools import partial
 from typing import TypeVar
 
 import numpy as np
@@ -15,11 +16,13 @@ from navmcp_edge.control.controller import TICK_S, Controller
 from navmcp_edge.core.geometry import STILL, Twist
 from navmcp_edge.core.ports import LaneName, Lanes, Robot
 from navmcp_edge.core.profile import RobotProfile
+from navmcp_edge.core.recorded_events import EventSink
 from navmcp_edge.core.records import Json
-from navmcp_edge.core.scan import Scan
+from navmcp_edge.core.scan import LidarScan, Scan
 from navmcp_edge.runtime.drive import Drive
 
 T = TypeVar("T")
+_SCANS: dict[type, str] = {Scan: "scan", LidarScan: "lidar_scan"}
 
 
 def spread(seconds: Sequence[float]) -> Json:
@@ -90,7 +93,7 @@ class Probe:
 
 
 class TimedLanes:
-    """Times the two jobs that only `Drive` can reach: the scan, and handing a command to the body."""
+    """Times the jobs that only the runtime can reach: scans, the mapper, and handing a command to the body."""
 
     def __init__(self, lanes: Lanes, probe: Probe) -> None:
         self._lanes, self._probe = lanes, probe
@@ -103,8 +106,8 @@ class TimedLanes:
         def timed() -> T:
             began_t = probe.clock()
             outcome = job()
-            if isinstance(outcome, Scan):
-                probe.add("scan", probe.clock() - began_t)
+            if stage := "mapper" if lane == "localizer" else _SCANS.get(type(outcome)):
+                probe.add(stage, probe.clock() - began_t)
             for frame_t in frames_t:
                 probe.add("camera_to_command", began_t - frame_t)
             return outcome
@@ -131,6 +134,9 @@ class _TimedController(Controller):
             self._seen_t.append(scan.t)
         return taken
 
+    def see_lidar(self, scan: LidarScan) -> bool:
+        return self._probe.time("guard_lidar", partial(super().see_lidar, scan))
+
     def tick(self, now: float) -> Twist:
         probe, command = self._probe, super().tick(now)
         ended_t = probe.clock()
@@ -146,6 +152,8 @@ class _TimedController(Controller):
 
 
 class TimedDrive(Drive):
-    def __init__(self, robot: Robot, lanes: Lanes, on_scan: Callable[[Scan], None], probe: Probe) -> None:
-        super().__init__(robot, TimedLanes(lanes, probe), lambda scan: probe.time("map", lambda: on_scan(scan)))
+    def __init__(
+        self, probe: Probe, robot: Robot, lanes: Lanes, on_scan: Callable[[Scan], None], emit: EventSink
+    ) -> None:
+        super().__init__(robot, lanes, lambda scan: probe.time("map", lambda: on_scan(scan)), emit)
         self._controller = _TimedController(robot.profile, probe)

@@ -6,12 +6,13 @@ from collections.abc import Iterator, Sequence
 
 from navmcp_edge.core.records import Json
 
-LATE_TIMES, WORST_GAP_MS = 3, 40
+LATE_TIMES, WORST_GAP_MS, AUC_SLACK = 2, 35, 0.02
 _PEERS = {
-    "detector": ("Detector, a frame", "transformers' OWL-ViT", 3),
-    "summarizer": ("Summarizer, a keyframe and 8 questions", "llama-cpp-python's chat handler", 8),
+    "detector": ("Detector, a frame", "transformers' OWL-ViT", 5),
+    "classifier": ("Classifier, a picture", "transformers' SigLIP 2", 2),
+    "summarizer": ("Summarizer, a keyframe and 8 questions", "llama-cpp-python's chat handler", 13),
     "llama_server": ("Summarizer, the same", "llama-server with its prompt cache", None),
-    "robotnav": ("RobotNav, a step with 16 frames", "transformers, recomputed each step", 2),
+    "robotnav": ("RobotNav, a step with 16 frames", "transformers, recomputed each step", 3.5),
 }
 """For each contest: the stage, the peer, and the speed-up aimed at."""
 
@@ -25,6 +26,11 @@ def render(report: Json) -> str:
         f"load average {board['load_before']} before the run.",
         f"Engines: {engines}; {report['threads']} threads. Peak memory {report['peak_rss_mb']} MB.",
         *report["engine_notes"],
+        *(
+            ()
+            if report["control"]["real_time"]
+            else ("Control was not allowed a real-time priority: see docs/latency.md.",)
+        ),
         *(
             f"Power on {rail}: {w['idle_w']} W idle; under load {w['mean_w']} W, and {w['peak_w']} W at most."
             for rail, w in report["power"].items()
@@ -68,11 +74,14 @@ def _peers(report: Json) -> Iterator[Row]:
             yield stage, peer, "", f"not run: {timing['skipped']}", "", ""
             continue
         *seconds, ratio = _race(timing)
-        same = True
+        as_good = True
         if "answers" in timing:
-            same = timing["same_answers"] == len(timing["answers"])
-            ratio += f", {timing['same_answers']} of {len(timing['answers'])} answers the same"
-        met = bool(target and same and timing["peer_s"] >= target * timing["ours_s"])
+            as_good = timing["ours_right"] >= timing["peer_right"]
+            ratio += f", {timing['ours_right']} of {len(timing['answers'])} right against {timing['peer_right']}"
+        if "our_auc" in timing:
+            as_good = timing["our_auc"] >= timing["peer_auc"] - AUC_SLACK
+            ratio += f", AUC {timing['our_auc']:.3f} against {timing['peer_auc']:.3f}"
+        met = bool(target and as_good and timing["peer_s"] >= target * timing["ours_s"])
         yield stage, peer, *seconds, ratio, _verdict(f"{target} x", met) if target else ""
         if "one_label" in timing:
             yield f"The same with 1 label, not {timing['labels']}", peer, *_race(timing["one_label"]), ""

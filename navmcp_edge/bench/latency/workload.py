@@ -6,36 +6,27 @@ import asyncio
 import itertools
 from collections import defaultdict
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-from navmcp_edge.agent import visual_questions
 from navmcp_edge.agent.language.questions import understand
 from navmcp_edge.bench.latency.board import Board
-from navmcp_edge.bench.latency.probes import Probe, TimedDrive, idle_lateness_s
-from navmcp_edge.bench.latency.treadmill import EPOCH, Treadmill
+from navmcp_edge.bench.latency.known import drawing_quiz
+from navmcp_edge.bench.latency.probes import Probe, TimedDrive, TimedLanes, idle_lateness_s
+from navmcp_edge.bench.latency.treadmill import EPOCH, Treadmill, with_signs
 from navmcp_edge.core.household import FURNISHINGS
-from navmcp_edge.core.perception import YES_NO, VisualQuestion
 from navmcp_edge.core.ports import LaneName
+from navmcp_edge.core.priority import is_real_time
 from navmcp_edge.core.records import Sighting
 from navmcp_edge.core.result import Brief
 from navmcp_edge.core.storage import Shot
 from navmcp_edge.core.vocabulary import PHRASES
 from navmcp_edge.mapping.range_scan import scan_depth
-from navmcp_edge.perception.semantic_map import SemanticMap
 from navmcp_edge.perception.sightings import Cloud, find_sightings, score_labels
 from navmcp_edge.runtime.parts import Parts
 from navmcp_edge.runtime.runtime import Runtime
 
-QUESTIONS: tuple[VisualQuestion, ...] = (
-    *(
-        VisualQuestion(f"Is there a {label} in this picture? Answer yes or no.", YES_NO)
-        for label in ("sofa", "ball", "person", "dog", "car")
-    ),
-    *map(visual_questions.colour, ("sofa", "ball", "wall")),
-)
-"""About the treadmill's picture."""
 _STEP_S = 0.1
 """Between the executor's steps, and the least that a mission leaves between two views for the detector."""
 _STEPS_A_SEGMENTATION = 10
@@ -48,6 +39,7 @@ _LANES: dict[str, LaneName] = {
     "detector": "detector",
     "classifier": "detector",
     "summarizer": "summarizer",
+    "reader": "reader",
     "policy": "policy",
     "ledger_commit": "ledger",
 }
@@ -63,18 +55,18 @@ class Timings:
     """Control with no model running, then each model with the computer to itself."""
     loaded: Samples
     idle_w: dict[str, float]
-    loaded_w: list[dict[str, float]] = field(default_factory=list)
+    loaded_w: list[dict[str, float]]
+    real_time: bool
 
 
 class Workload:
     def __init__(self, parts: Parts, treadmill: Treadmill, board: Board, clock: Callable[[], float]) -> None:
         self._parts, self._treadmill, self._board = parts, treadmill, board
         self._probe = Probe(clock)
-        self._semantic_map = SemanticMap(parts.robot.profile, EPOCH, 1)
-        for frame in treadmill.lap():  # A snapshot takes longer the more there is on the map.
-            self._semantic_map.occupancy.integrate(scan_depth(frame, parts.robot.profile))
-        self._runtime = Runtime(parts)
-        self._runtime.drive = TimedDrive(parts.robot, parts.lanes, self._semantic_map.occupancy.integrate, self._probe)
+        self._runtime = Runtime(
+            replace(parts, lanes=TimedLanes(parts.lanes, self._probe)), partial(TimedDrive, self._probe)
+        )
+        self._questions = list(drawing_quiz(parts.robot.profile.camera.colour_size).answers)
         self._mission = parts.ledger.open_mission(Brief(understand("Is there a sofa?", ()), 1.0, EPOCH, EPOCH))
         self._sightings: tuple[Sighting, ...] = ()
         self._watts: list[dict[str, float]] = []
@@ -83,16 +75,23 @@ class Workload:
             "classifier": self._classify,
             "summarizer": self._read,
         }
+        if (reader := parts.reader) is not None:
+            sign = with_signs(parts.robot.profile.camera.still_size)
+            self._models["reader"] = lambda: reader.read(sign)
         if (policy := parts.policy) is not None:
             self._models["policy"] = lambda: policy.propose(treadmill.view().rgb, "find the sofa")
 
     async def run(self, seconds: float, say: Callable[[str], None]) -> Timings:
         say(f"An idle ticker, for {seconds * _IDLE_SHARE:.0f} s")
-        idle_late_s, idle_w = await idle_lateness_s(seconds * _IDLE_SHARE), self._board.watts()
+        idle_w = await self._parts.lanes.run("planner", self._board.watts)  # The ticker so has the loop's priority.
+        idle_late_s = await idle_lateness_s(seconds * _IDLE_SHARE)
         say("Each model by itself")
         alone = await self._each_model_alone(seconds * _UNLOADED_SHARE)
         try:
             async with self._runtime:
+                self._semantic_map = (await self._runtime.open_map()).semantic_map
+                for frame in self._treadmill.lap():  # A snapshot takes longer the more there is on the map.
+                    self._semantic_map.integrate(scan_depth(frame, self._parts.robot.profile))
                 await self._runtime.arm()
                 say(f"Control with no model running, for {seconds * _UNLOADED_SHARE:.0f} s")
                 await self._during(_SETTLE_S)
@@ -105,10 +104,11 @@ class Workload:
         for stage in self._models:  # Whatever is timed next must have the computer to itself.
             await self._parts.lanes.run(_LANES[stage], lambda: None)
         unloaded.update(alone)
-        return Timings(idle_late_s, unloaded, loaded, idle_w, self._watts)
+        return Timings(idle_late_s, unloaded, loaded, idle_w, self._watts, is_real_time())
 
     async def _each_model_alone(self, seconds: float) -> Samples:
-        await self._parts.lanes.run("detector", self._detect)  # Its first call embeds the labels.
+        for stage in self._models.keys() & {"detector", "reader"}:  # A first call embeds the labels, or loads.
+            await self._parts.lanes.run(_LANES[stage], self._models[stage])
         for stage, job in self._models.items():
             until_t = self._probe.clock() + seconds
             await self._timed(stage, job)
@@ -170,7 +170,7 @@ class Workload:
         classifier.score(classifier.encode(self._treadmill.view().rgb), PHRASES)
 
     def _read(self) -> None:
-        self._parts.summarizer.read(self._treadmill.view().rgb, QUESTIONS)
+        self._parts.summarizer.read(self._treadmill.view().rgb, self._questions)
 
     def _commit(self) -> None:
         view = self._treadmill.view()

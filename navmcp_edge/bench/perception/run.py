@@ -5,11 +5,10 @@ from __future__ import annotations
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import replace
-from pathlib import Path
+from typing import cast
 
 from navmcp_edge.assembly.models import Models
-from navmcp_edge.bench.perception.cache import Cache, CachedClassifier, CachedDetector, CachedSummarizer
+from navmcp_edge.bench.cache import CachedClassifier, cached
 from navmcp_edge.bench.perception.capture import capture
 from navmcp_edge.bench.perception.examine import Examined, examine
 from navmcp_edge.bench.perception.scores import Counts, score
@@ -19,8 +18,6 @@ from navmcp_edge.bench.perception.views import StoredView, ViewStore
 from navmcp_edge.core.profile import RobotProfile
 from navmcp_edge.core.records import Json
 from navmcp_edge.core.settings.models import ModelSettings
-from navmcp_edge.models.manifest import MANIFEST, Kind, read_manifest
-from navmcp_edge.models.store import chosen_model
 
 Report = Callable[[str], None]
 
@@ -41,17 +38,8 @@ def measure(
 ) -> Json:
     """Each building is scored with the present thresholds, and with those fitted on all the other buildings."""
     began_s = time.process_time()
-
-    def cache(kind: Kind, model: object) -> Cache:
-        return Cache(store.folder / "outputs", _identity(chosen, kind, model))
-
-    classifier = CachedClassifier(models.classifier, cache("classifier", models.classifier))
-    models = replace(
-        models,
-        detector=CachedDetector(models.detector, cache("detector", models.detector)),
-        summarizer=CachedSummarizer(models.summarizer, cache("summarizer", models.summarizer)),
-        classifier=classifier,
-    )
+    models = cached(models, chosen, store.folder / "outputs")
+    classifier = cast("CachedClassifier", models.classifier)
     buildings: defaultdict[str, list[Examined]] = defaultdict(list)
     for examined in examine(models, store, views):
         if examined.stored.building not in buildings:
@@ -77,13 +65,3 @@ def measure(
 def _add(totals: Counts, counts: Counts) -> None:
     for part, counted in counts.items():
         totals.setdefault(part, Counter()).update(counted)
-
-
-def _identity(chosen: ModelSettings, kind: Kind, model: object) -> str:
-    """What a model's outputs depend on. Its thresholds are left out, so that writing them keeps the cache."""
-    path: Path = chosen_model(chosen, kind)
-    if (path / MANIFEST).is_file():
-        made_of: object = read_manifest(path).model_dump(include={"files", "settings"})
-    else:
-        made_of = [(file, file.stat().st_mtime_ns) for file in (path, chosen.projector) if file and file.exists()]
-    return repr((type(model).__name__, getattr(model, "engine", None), made_of))

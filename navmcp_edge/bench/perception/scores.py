@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
-from navmcp_edge.bench.perception.cache import CachedClassifier
+from navmcp_edge.bench.cache import CachedClassifier
 from navmcp_edge.bench.perception.examine import Examined
 from navmcp_edge.bench.perception.thresholds import ASPECTS, Thresholds
 from navmcp_edge.perception.room_names import count_votes, room_names

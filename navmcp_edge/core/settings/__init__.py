@@ -14,11 +14,12 @@ from pydantic import Field, PositiveInt, ValidationError
 from navmcp_edge.core.ablations import Ablation
 from navmcp_edge.core.errors import BadInput
 from navmcp_edge.core.profile import RobotProfile, Section
+from navmcp_edge.core.settings.bench import BenchSettings, SlurmSettings
 from navmcp_edge.core.settings.board import BoardSettings
 from navmcp_edge.core.settings.habitat import HabitatSettings
 from navmcp_edge.core.settings.hardware import HardwareSettings
 from navmcp_edge.core.settings.judge import JudgeSettings
-from navmcp_edge.core.settings.lightnav import LightNavSettings
+from navmcp_edge.core.settings.lightnav import LightNavSettings, StreamVlnSettings
 from navmcp_edge.core.settings.models import ModelSettings
 from navmcp_edge.core.settings.paths import FilePath
 from navmcp_edge.core.settings.planner import PlannerSettings
@@ -57,7 +58,11 @@ class SimSettings(Section):
 class MissionSettings(Section):
     time_limit_s: float = Field(900.0, gt=0, le=MAX_TIME_LIMIT_S)
     max_turns: PositiveInt = 50
-    executor: Literal["semantic", "lightnav", "robotnav", "frontier", "random"] = "semantic"
+    max_call_steps: PositiveInt | None = None
+    """The most that one call may take, whatever the planner asks for."""
+    executor: Literal["semantic", "lightnav", "streamvln", "robotnav", "frontier", "random"] = "semantic"
+    strict: bool = False
+    """Whether the mission fails when its planner or its executor is lost, and nothing takes over."""
     ablations: tuple[Ablation, ...] = ()
     return_to_start: bool = False
 
@@ -75,7 +80,10 @@ class Settings(Section):
     planner: PlannerSettings = PlannerSettings()
     judge: JudgeSettings = JudgeSettings()
     lightnav: LightNavSettings = LightNavSettings()
+    streamvln: StreamVlnSettings = StreamVlnSettings()
     robotnav: RobotNavSettings = RobotNavSettings()
+    bench: BenchSettings = BenchSettings()
+    slurm: SlurmSettings = SlurmSettings()
     recording: RecordingSettings = RecordingSettings()
     models: ModelSettings = Field(default_factory=ModelSettings)
     storage: StorageSettings = Field(default_factory=StorageSettings)

@@ -1,4 +1,4 @@
-"""The `[lightnav]` settings."""
+"""The `[lightnav]` and `[streamvln]` settings."""
 
 from __future__ import annotations
 
@@ -32,3 +32,8 @@ class LightNavSettings(Section):
         if "@" in urlsplit(url).netloc or "?" in url or "#" in url:
             raise PydanticCustomError("lightnav", "it must not hold a user, a password, a query or a fragment")
         return url
+
+
+class StreamVlnSettings(LightNavSettings):
+    reply_s: float = Field(10.0, gt=0, le=60)
+    """The robot stands while it waits."""

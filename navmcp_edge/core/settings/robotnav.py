@@ -22,6 +22,7 @@ class RobotNavSettings(Section):
     bundle: FilePath | None = None
     """What `navmcp export robotnav` wrote. None is the model store's."""
     preamble: str = Field("You steer a four-legged robot indoors, by its front camera.", max_length=MAX_PREAMBLE_CHARS)
+    preamble_turn: Literal["system", "user"] = "system"
     sampling: Literal["latest", "random"] = "latest"
     history: int = Field(16, ge=1, le=MAX_HISTORY)
     """Frames in one prompt, the newest among them."""

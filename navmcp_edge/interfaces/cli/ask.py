@@ -123,10 +123,8 @@ async def _mission(built: Assembly, question: Question, resume: str | None) -> R
                 raise typer.Abort from None
             raise
         with progress(vitals) as report:
-            names = PlaceNames(runtime.named_places)
-            if runtime.named_places:
-                question = names.question(question.text, question.choices)
-            planner = WalkPlanner(place) if (place := names.destination(question.text)) else built.planner(report)
+            question, destination = PlaceNames(runtime.named_places).read(question)
+            planner = WalkPlanner(destination) if destination else built.planner(report)
             mission = await runtime.start(question, report, resume=resume)
             if interrupted:
                 mission.stop("interrupted")

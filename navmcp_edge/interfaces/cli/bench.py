@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated
 
@@ -15,7 +15,8 @@ from navmcp_edge.core.errors import BadInput, NavmcpError
 from navmcp_edge.core.records import Json
 from navmcp_edge.core.settings import Settings
 from navmcp_edge.core.text import printable
-from navmcp_edge.interfaces.cli.bench_tables import listed, show_comparison, show_summary
+from navmcp_edge.interfaces.cli.bench_plan import missing_scenes, problems, show_plan
+from navmcp_edge.interfaces.cli.bench_tables import listed, show_comparison, show_seeds, show_summary
 from navmcp_edge.interfaces.cli.faults import faults
 from navmcp_edge.interfaces.cli.latency import latency
 from navmcp_edge.interfaces.cli.options import JsonFlag, with_settings
@@ -34,7 +35,16 @@ bench_app.command()(perception)
 
 @bench_app.command("run")
 @with_settings(
-    "mission.executor", "mission.ablations", "planner", "judge", "habitat", "sim.seed", "sim.drift", "sim.realtime"
+    "mission.executor",
+    "mission.ablations",
+    "mission.strict",
+    "bench",
+    "planner",
+    "judge",
+    "habitat",
+    "sim.seed",
+    "sim.drift",
+    "sim.realtime",
 )
 def run(
     settings: Settings,
@@ -45,32 +55,89 @@ def run(
     only: Annotated[list[str] | None, typer.Option(metavar="ID_OR_TIER", help="Run just these; repeat it.")] = None,
     part: Annotated[str, typer.Option("--shard", metavar="I/N", help="Run part I of N, counting from 1.")] = "1/1",
     scenes: Annotated[Path | None, typer.Option(metavar="DIR", help="Where the scenes are, such as HM3D.")] = None,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="List what would run, and missing scenes.")] = False,
+    seeds: Annotated[str | None, typer.Option(metavar="N,N...", help="A run for each; gives mean and spread.")] = None,
+    jobs: Annotated[int, typer.Option(metavar="N", min=1, max=1000, help="Run in this many processes.")] = 1,
+    slurm: Annotated[bool, typer.Option("--slurm", help="Make each of those a Slurm job.")] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Say what would run, and which scenes are missing.")
+    ] = False,
+    preflight: Annotated[bool, typer.Option("--preflight", help="A dry run that fails on anything missing.")] = False,
     as_json: JsonFlag = False,
 ) -> None:
     """Run an episode file, HM-EQA, MT-HM3D or EXPRESS-Bench, and score it. Episodes with no scene run on the robot."""
-    planned = select(read_episodes(file, scenes), only or ())
-    episodes = shard(planned, part)
-    missing = sorted({str(episode.scene) for episode in episodes if episode.scene and not episode.scene.is_file()})
-    if dry_run:
-        _show_plan(episodes, missing, as_json=as_json)
-        return
-    if missing:
-        raise BadInput(
-            f"The scene {missing[0]} is missing. --dry-run lists all {len(missing)} that are, "
-            "and --scenes says where to look."
-        )
-    from navmcp_edge.bench.runner import Run
-    from navmcp_edge.interfaces.cli.bench_session import Marking, run_all
+    from navmcp_edge.bench.folder import SEEDS, RunFolder
+    from navmcp_edge.bench.protocol import as_in_paper
+    from navmcp_edge.bench.seeds import over_seeds, read_seeds
 
-    marking, profile = Marking(settings.judge), episodes[0].profile
-    _check_place(settings, episodes, out)
-    summary = run_all(Run(out, with_profile(settings, profile) if profile else settings, planned), episodes, marking)
-    _show(summary, as_json=as_json)
-    if marking.failure:
-        raise NavmcpError(marking.failure)
-    if summary["missing"]:
-        raise NavmcpError(f"These episodes could not begin, so are in no figure: {listed(summary['missing'])}.")
+    planned = select(read_episodes(file, scenes), only or ())
+    episodes, about = shard(planned, part), {}
+    folders = {seed: out / f"seed-{seed}" for seed in read_seeds(seeds)} if seeds else {settings.sim.seed: out}
+    if settings.bench.protocol == "paper":
+        settings, about["differences"] = as_in_paper(settings, episodes[0])
+        errors.print("\n- ".join(["What still differs from the paper:", *about["differences"]]))
+    elif episodes[0].profile:
+        settings = with_profile(settings, episodes[0].profile)
+    if dry_run or preflight:
+        found = problems(settings, episodes) if preflight else []
+        show_plan(episodes, about | ({"problems": found} if preflight else {}), as_json=as_json)
+        for problem in found:
+            errors.print(printable(problem))
+        if found:
+            raise NavmcpError("The run could not begin as it is. Mend those first.")
+        return
+    if missing := missing_scenes(episodes):
+        raise BadInput(
+            f"The scene {missing[0]} is missing, one of {len(missing)}. --scenes says where to look, "
+            "and --dry-run says more."
+        )
+    for folder in folders.values():
+        _check_place(settings, episodes, folder)
+    _check_sharing(settings, episodes[0], many_runs=bool(seeds), many_processes=jobs > 1 or slurm)
+    summaries, failure = _run_each(settings, folders, planned, episodes, about, jobs, slurm=slurm)
+    if seeds:
+        RunFolder(out).write(SEEDS, spread := over_seeds(summaries))
+        _show(spread, as_json=as_json, table=show_seeds)
+    else:
+        _show(summaries[0], as_json=as_json)
+    if failure:
+        raise NavmcpError(failure)
+    if missing := list(dict.fromkeys(name for summary in summaries for name in summary["missing"])):
+        raise NavmcpError(f"These episodes could not begin or did not finish, so are in no figure: {listed(missing)}.")
+
+
+def _run_each(
+    settings: Settings,
+    folders: Mapping[int, Path],
+    planned: Sequence[Episode],
+    episodes: Sequence[Episode],
+    about: Json,
+    jobs: int,
+    *,
+    slurm: bool,
+) -> tuple[list[Json], str | None]:
+    """A summary for each seed, and why the judge failed, if it did."""
+    from navmcp_edge.bench.runner import Run
+    from navmcp_edge.interfaces.cli.bench_jobs import on_slurm, on_this_machine
+    from navmcp_edge.interfaces.cli.bench_session import Marking, play_all, sum_up, summing_up_early
+
+    marking, summaries = Marking(settings.judge), []
+    runs = [Run(folder, settings.changed(sim={"seed": seed}), planned, about) for seed, folder in folders.items()]
+    if slurm:
+        with summing_up_early(runs[0], episodes):
+            on_slurm(runs, episodes, jobs)
+    for one in runs:
+        if jobs == 1 and not slurm:
+            play_all(one, episodes, marking=marking)
+        else:
+            with summing_up_early(one, episodes):
+                if not slurm:
+                    on_this_machine(one, episodes, jobs)
+                for episode in filter(one.finished, episodes):
+                    marking.marked(one, episode, one.begun(episode))
+        if (summary := sum_up(one, episodes)) is None:
+            raise NavmcpError(f"No episode of {one.folder.path} finished. The jobs' own output says why.")
+        summaries.append(summary)
+    return summaries, marking.failure
 
 
 @bench_app.command()
@@ -117,17 +184,18 @@ def _check_place(settings: Settings, episodes: Sequence[Episode], out: Path) -> 
     """That there is a simulator or a robot for these episodes, and no doubt which."""
     from navmcp_edge.bench.folder import RunFolder
 
-    first, simulator = episodes[0], settings.habitat.socket or settings.sim.scene
-    if first.scene is None and (simulator or not settings.hardware.robot):
+    first, habitat = episodes[0], settings.habitat.socket or settings.habitat.python
+    if first.scene is None and (habitat or settings.sim.scene or not settings.hardware.robot):
         raise BadInput(
             "These episodes name no scene, so they are trials for the real robot. Give each a scene and a start, or "
             "name settings with hardware.robot and no simulator."
         )
-    if first.profile and not settings.habitat.socket:
-        done = RunFolder(out).records()  # Marking them or summing them up needs no simulator.
+    if first.profile and not habitat:
+        # Marking them or summing them up needs no simulator.
+        done = {name: one for name, one in RunFolder(out).records().items() if one["result"]["status"] != "failed"}
         if any(done.get(episode.id, {}).get("fingerprint") != episode.fingerprint for episode in episodes):
             raise BadInput(
-                f"{first.tier} runs in Habitat. Start the shim (docs/habitat.md), and give --habitat SOCKET."
+                f"{first.tier} runs in Habitat. Give --habitat-python PYTHON, or a running shim as --habitat SOCKET."
             )
     recording = settings.recording.path if settings.recording.enabled else None
     if first.scene and len(episodes) > 1 and recording and recording.suffix.lower() == ".mcap":
@@ -136,15 +204,17 @@ def _check_place(settings: Settings, episodes: Sequence[Episode], out: Path) -> 
         errors.print("These episodes name scenes, so they are simulated. For trials on the robot, leave `scene` out.")
 
 
-def _show_plan(episodes: Sequence[Episode], missing: Sequence[str], *, as_json: bool) -> None:
-    lines = [f"{episode.id}  {episode.question.text}" for episode in episodes] + [f"missing: {m}" for m in missing]
-    plan = {"episodes": len(episodes), "missing_scenes": missing}
-    print(json.dumps(plan) if as_json else "\n".join(map(printable, lines)))
-    errors.print(f"Episodes: {len(episodes)}. Missing scenes: {len(missing)}.")
+def _check_sharing(settings: Settings, first: Episode, *, many_runs: bool, many_processes: bool) -> None:
+    if first.scene is None and (many_runs or many_processes or settings.bench.cache):
+        raise BadInput("These episodes are trials on the robot, so they take no --seeds, --jobs, --slurm or --cache.")
+    if many_processes and settings.habitat.socket and not settings.habitat.python:
+        raise BadInput(
+            "A shim serves one process. Give --habitat-python in place of --habitat, and each starts its own."
+        )
 
 
-def _show(summary: Json, *, as_json: bool) -> None:
+def _show(summary: Json, *, as_json: bool, table: Callable[[Json], None] = show_summary) -> None:
     if as_json:
         print(json.dumps(summary))
     else:
-        show_summary(summary)
+        table(summary)

@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import signal
+import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, field
+from contextlib import contextmanager, nullcontext
 from functools import cache
 
 import typer
 
 from navmcp_edge.assembly.models import Models
+from navmcp_edge.assembly.simulators import with_own_shim
+from navmcp_edge.bench.cache import cached
 from navmcp_edge.bench.episode import Episode
-from navmcp_edge.bench.runner import Run
+from navmcp_edge.bench.folder import is_finished
+from navmcp_edge.bench.runner import OUTAGES, Run
 from navmcp_edge.core.errors import BadInput, NavmcpError
 from navmcp_edge.core.records import Json
 from navmcp_edge.core.result import EXIT_CODES
@@ -24,6 +27,8 @@ from navmcp_edge.runtime.runtime import Runtime
 from navmcp_edge.sim.collision import in_words
 
 Player = Callable[[Episode], Json]
+RETRY_WAITS_S = (5.0, 30.0, 120.0)
+"""Before each new attempt at an episode that an outage ended."""
 _MAX_CONTACTS = 5
 _MAX_REFUSALS = 3
 """If this many episodes cannot begin before any has, the fault is in the settings rather than in them."""
@@ -47,7 +52,10 @@ class Marking:
         if record.get("judge", {}).get("model") == judge.name:
             return record
         try:
-            marks = judge.mark(record, [run.folder.picture(cited) for cited in record["result"]["citations"]])
+            if "last_view" in record and record["result"]["status"] != "answered":
+                record = record | {"blind_answer": judge.guess(record["question"])}
+            shown = record.get("last_view") or record["result"]["citations"]
+            marks = judge.mark(record, [run.folder.picture(picture) for picture in shown])
         except NavmcpError as error:
             self.failure = f"{error} The same command marks what is left."
             errors.print(printable(self.failure))
@@ -57,48 +65,53 @@ class Marking:
         return run.keep(episode, record | {"judge": marks}) if marks else record
 
 
-@dataclass
-class Progress:
-    records: list[Json] = field(default_factory=list)
-    refused: list[str] = field(default_factory=list)
-    """The ids of the episodes that could not begin."""
+def play_all(
+    run: Run, episodes: Sequence[Episode], signals: Sequence[int] = STOP_SIGNALS, marking: Marking | None = None
+) -> None:
+    """Those that are not finished. Whatever ends it early, the sheets are written of what has been done."""
+    with summing_up_early(run, episodes), _player(run, episodes, signals) as play:
+        begun, refused = 0, 0
+        for number, episode in enumerate(episodes, 1):
+            heading = f"[{number}/{len(episodes)}] {episode.id}"
+            try:
+                record = run.finished(episode) or play(episode)
+            except _CannotBegin as error:
+                if (refused := refused + 1) == min(_MAX_REFUSALS, len(episodes)) and not begun:
+                    raise BadInput(f"Episode {episode.id}: {error}") from None
+                errors.print(printable(f"{heading} cannot begin: {error}"))
+                continue
+            begun += 1
+            _tell(heading, marking.marked(run, episode, record) if marking else record)
 
 
-def run_all(run: Run, episodes: Sequence[Episode], marking: Marking) -> Json:
-    """The summary. Whatever ends the run early, the sheets are written of what has been done."""
-    progress = Progress()
+@contextmanager
+def summing_up_early(run: Run, episodes: Sequence[Episode]) -> Iterator[None]:
     try:
-        with _player(run, episodes) as play:
-            _go_through(run, episodes, play, marking, progress)
+        yield
     except (KeyboardInterrupt, EOFError, typer.Abort):
-        _sum_up_so_far(run, episodes)
+        sum_up(run, episodes)
         errors.print("Stopped. The same command goes on from here.")
         raise typer.Exit(EXIT_CODES["stopped"]) from None
     except NavmcpError:
-        _sum_up_so_far(run, episodes)
+        sum_up(run, episodes)
         raise
-    return run.folder.sum_up(progress.records, missing=progress.refused)
 
 
-def _go_through(run: Run, episodes: Sequence[Episode], play: Player, marking: Marking, progress: Progress) -> None:
-    for number, episode in enumerate(episodes, 1):
-        heading = f"[{number}/{len(episodes)}] {episode.id}"
-        try:
-            record = run.finished(episode) or play(episode)
-        except _CannotBegin as error:
-            progress.refused.append(episode.id)
-            if not progress.records and len(progress.refused) == min(_MAX_REFUSALS, len(episodes)):
-                raise BadInput(f"Episode {episode.id}: {error}") from None
-            errors.print(printable(f"{heading} cannot begin: {error}"))
-            continue
-        progress.records.append(record := marking.marked(run, episode, record))
-        result, mark = record["result"], {True: "ok", False: "FAILED", None: "unscored"}[record["success"]]
-        errors.print(printable(f"{heading} {mark} in {result['duration_s']:.0f} s: {result['answer']}"))
-        contacts = result.get("sim", {}).get("contacts", [])
-        for contact in contacts[:_MAX_CONTACTS]:
-            errors.print(printable(f"  {in_words(contact)}"))
-        if len(contacts) > _MAX_CONTACTS:
-            errors.print(f"  {len(contacts) - _MAX_CONTACTS} more collisions are in the result's sim.contacts.")
+def sum_up(run: Run, episodes: Sequence[Episode]) -> Json | None:
+    """The summary; None if no episode has a result."""
+    records = {episode.id: record for episode in episodes if is_finished(record := run.begun(episode))}
+    missing = [episode.id for episode in episodes if episode.id not in records]
+    return run.folder.sum_up(list(records.values()), missing=missing) if records else None
+
+
+def _tell(heading: str, record: Json) -> None:
+    result, mark = record["result"], {True: "ok", False: "FAILED", None: "unscored"}[record["success"]]
+    errors.print(printable(f"{heading} {mark} in {result['duration_s']:.0f} s: {result['answer']}"))
+    contacts = result.get("sim", {}).get("contacts", [])
+    for contact in contacts[:_MAX_CONTACTS]:
+        errors.print(printable(f"  {in_words(contact)}"))
+    if len(contacts) > _MAX_CONTACTS:
+        errors.print(f"  {len(contacts) - _MAX_CONTACTS} more collisions are in the result's sim.contacts.")
 
 
 class _CannotBegin(Exception):
@@ -106,17 +119,18 @@ class _CannotBegin(Exception):
 
 
 @contextmanager
-def _player(run: Run, episodes: Sequence[Episode]) -> Iterator[Player]:
+def _player(run: Run, episodes: Sequence[Episode], signals: Sequence[int]) -> Iterator[Player]:
     @cache
     def models() -> Models:
         loaded = startup.fetch_and_load_models(run.settings)
         run.note_models()
-        return loaded
+        folder = run.settings.bench.cache
+        return cached(loaded, run.settings.models, folder) if folder else loaded
 
     def attend(runtime: Runtime) -> None:
         # Under `nohup`, hours of simulation must outlive their terminal. A real robot stops whatever it was run under.
         under_nohup = signal.getsignal(signal.SIGHUP) == signal.SIG_IGN
-        heard = [number for number in STOP_SIGNALS if not (under_nohup and number == signal.SIGHUP)]
+        heard = [number for number in signals if not (under_nohup and number == signal.SIGHUP)]
         startup.on_stop_signal(lambda: runtime.stop("interrupted"), heard)
 
     def report(line: str) -> None:
@@ -125,26 +139,32 @@ def _player(run: Run, episodes: Sequence[Episode]) -> Iterator[Player]:
 
     def simulate(episode: Episode) -> Json:
         loaded = models()
-        try:
-            record = run.play(episode, loaded, attend, report)
-        except BadInput as error:
-            raise _CannotBegin(error) from None
-        if record["result"]["status"] == "stopped":
-            raise typer.Abort
-        if record["result"]["reason"] == "simulator_lost":  # No fault of the robot's, so it must be in no figure.
-            raise NavmcpError(f"Habitat was lost in episode {episode.id}. Start its shim, and run this command again.")
-        return record
+        for wait_s in (*RETRY_WAITS_S, None):
+            try:
+                result = (record := run.play(episode, loaded, attend, report))["result"]
+            except BadInput as error:
+                raise _CannotBegin(error) from None
+            if result["status"] == "stopped":
+                raise typer.Abort
+            if result["reason"] == "simulator_lost":
+                raise NavmcpError(
+                    f"Habitat was lost in episode {episode.id}. Start its shim, and run this command again."
+                )
+            if result["reason"] not in OUTAGES:
+                return record
+            if wait_s is not None:
+                errors.print(printable(f"{episode.id} begins again in {wait_s:g} s. {result['answer']}"))
+                time.sleep(wait_s)
+        raise NavmcpError(
+            f"Episode {episode.id} met an outage every time. Mend it, and run this command again. {result['answer']}"
+        )
 
     if episodes[0].scene:
-        yield simulate
+        needed = not all(map(run.finished, episodes))
+        with with_own_shim(run.settings) if needed else nullcontext(run.settings) as run.settings:
+            yield simulate
     else:
         from navmcp_edge.interfaces.cli.trials import operated
 
         with operated(run, models) as trial:
             yield trial
-
-
-def _sum_up_so_far(run: Run, episodes: Sequence[Episode]) -> None:
-    done = {episode.id: record for episode in episodes if (record := run.finished(episode))}
-    if done:
-        run.folder.sum_up(list(done.values()), missing=[episode.id for episode in episodes if episode.id not in done])

@@ -38,8 +38,18 @@ def _against_first(name: str) -> Callable[[Json], str]:
     return cell
 
 
-_RATES: Columns = {"Success": _rate("success"), "Accuracy": _rate("accuracy"), "Wrong": _rate("wrong_share")}
-_MARKS: Columns = {"Judge": _score("judge_score"), "Grounded": _score("grounded_score"), "E_path": _score("e_path")}
+_RATES: Columns = {
+    "Success": _rate("success"),
+    "Accuracy": _rate("accuracy"),
+    "Wrong": _rate("wrong_share"),
+    "SPL": _score("spl"),
+}
+_MARKS: Columns = {
+    "Judge": _score("judge_score"),
+    "Grounded": _score("grounded_score"),
+    "E_path": _score("e_path"),
+    "d_T": _figure("mean_d_t_m", "{:.1f} m"),
+}
 _COSTS: Columns = {
     "Collisions": _figure("collisions", "{}"),
     "Steps": _figure("mean_equivalent_steps"),
@@ -68,12 +78,23 @@ def show_summary(summary: Json) -> None:
     planners = ", ".join(f"{name} {episodes}" for name, episodes in summary["planners"].items())
     output.print(f"Profile {summary['profile']}. Peak memory {summary['peak_rss_mb']} MB.")
     output.print(f"Episodes by the planner that finished them: {planners}.")
+    if summary["failed"] or summary["blind_guesses"]:
+        output.print(
+            "Episodes that failed, and count against it: {failed}. Blind guesses: {blind_guesses}.".format_map(summary)
+        )
     if summary["interventions"] or summary["repeats"]:
         output.print("Interventions: {interventions}. Attempts discarded and repeated: {repeats}.".format_map(summary))
     if summary["judged"]:
         output.print(printable(f"{summary['judged']} answers were marked by {', '.join(summary['judges'])}."))
     if summary["unscored"]:
         output.print(f"{summary['unscored']} answers are in no rate until a judge marks them: see --judge-url.")
+
+
+def show_seeds(spread: Json) -> None:
+    _print([[(f"seed {run['seed']}", run) for run in spread["runs"]]], {**_RATES, **_COSTS})
+    measures = [(name, figures) for name, figures in spread["measures"].items() if figures]
+    _print([measures], {name: _figure(name.lower(), "{:.3f}") for name in ("Mean", "SD", "Min", "Max")})
+    output.print(f"{_LEGEND} SD is the sample standard deviation over the seeds.")
 
 
 def show_comparison(comparison: Json) -> None:
@@ -86,7 +107,7 @@ def show_comparison(comparison: Json) -> None:
     }
     output.print(f"Over the {comparison['episodes']} episodes that every run has finished:")
     _print(rows, columns)
-    _print(rows, {"Wrong": _rate("wrong_share"), **_COSTS})
+    _print(rows, {"Wrong": _rate("wrong_share"), "SPL": _score("spl"), "Failed": _figure("failed", "{}"), **_COSTS})
     if any(run["judged"] for run in runs):
         _print(rows, _MARKS)
     if len(runs) > 1:

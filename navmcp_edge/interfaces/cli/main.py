@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from importlib.metadata import version
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -15,12 +15,12 @@ from navmcp_edge.interfaces.cli.ask import ask, patrol
 from navmcp_edge.interfaces.cli.bench import bench_app
 from navmcp_edge.interfaces.cli.calibrate import calibrate
 from navmcp_edge.interfaces.cli.export import export_app
-from navmcp_edge.interfaces.cli.habitat import habitat_shim
 from navmcp_edge.interfaces.cli.options import MayRecord
 from navmcp_edge.interfaces.cli.orders import orders
 from navmcp_edge.interfaces.cli.replay import replay
 from navmcp_edge.interfaces.cli.report import missions, report
 from navmcp_edge.interfaces.cli.resume import resume
+from navmcp_edge.interfaces.cli.scripts import habitat_shim, streamvln_adapter
 from navmcp_edge.interfaces.cli.service import arm, mcp, queue, serve, status, stop
 from navmcp_edge.interfaces.cli.sites import sites_app
 from navmcp_edge.interfaces.cli.terminal import errors
@@ -31,7 +31,7 @@ BAD_USAGE = 2
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 for command in (ask, patrol, resume, missions, report, replay, mcp, serve, status, stop, arm, queue, orders):
     app.command(cls=MayRecord if command in (ask, patrol, serve) else None)(command)
-for command in (doctor, calibrate, habitat_shim):
+for command in (doctor, calibrate, habitat_shim, streamvln_adapter):
     app.command()(command)
 app.add_typer(sites_app, name="sites")
 app.add_typer(export_app, name="export")
@@ -49,8 +49,10 @@ def _navmcp(
 
 
 def main() -> None:
+    command = typer.main.get_command(app)
+    _hide_types_of_flags(command)
     try:
-        code = app(standalone_mode=False)
+        code = command(standalone_mode=False)
     except NavmcpError as error:
         code = _complain(str(error), BAD_USAGE if isinstance(error, BadInput) else EXIT_CODES["failed"])
     except typer.TyperException as error:
@@ -58,6 +60,15 @@ def main() -> None:
     except typer.Abort:
         code = EXIT_CODES["stopped"]
     sys.exit(EXIT_CODES["stopped"] if code == 130 else code)  # Typer turns Ctrl-C into 130.
+
+
+def _hide_types_of_flags(command: Any) -> None:
+    """Typer's help would show `<bool>` beside each, as if it took a value."""
+    for parameter in command.get_params(typer.Context(command)):
+        if getattr(parameter, "is_flag", False):
+            parameter.metavar = ""
+    for inner in getattr(command, "commands", {}).values():
+        _hide_types_of_flags(inner)
 
 
 def _complain(message: str, code: int) -> int:

@@ -29,6 +29,13 @@ _OPTIONS: dict[str, Any] = {
     "mission.time_limit_s": _option(float, "--time-limit", "SECONDS", "Of mission time; 900 if not set.", "Mission"),
     "mission.executor": _option(str, "--executor", "NAME", "What turns a sub-goal into motion.", "Mission"),
     "mission.ablations": _option(list[str], "--ablate", "NAME", "Switch a part off, to measure it.", "Mission"),
+    "mission.strict": _option(
+        bool, "--strict", None, "Let nothing stand in for a lost planner or executor.", "Mission"
+    ),
+    "bench.protocol": _option(
+        str, "--protocol", "NAME", "paper: a benchmark's own camera, budgets and judging.", "Mission"
+    ),
+    "bench.cache": _option(Path, "--cache", "DIR", "Keep the models' outputs here, by exact input.", "Files"),
     "planner.kind": _option(str, "--planner", "NAME", "rules (the default), local or remote.", "Planner"),
     "planner.url": _option(str, "--planner-url", "URL", "An OpenAI-compatible endpoint.", "Planner"),
     "planner.model": _option(str, "--planner-model", "NAME", "Its model; or a GGUF file, for local.", "Planner"),
@@ -43,6 +50,7 @@ _OPTIONS: dict[str, Any] = {
     "sim.up_axis": _option(str, "--up-axis", "y|z", "Which way is up in the scene's file.", "Simulator"),
     "sim.scale": _option(float, "--scale", "METRES", "The scene file's unit: 0.01 for centimetres.", "Simulator"),
     "habitat.socket": _option(Path, "--habitat", "SOCKET", "Simulate in Habitat, through its shim.", "Simulator"),
+    "habitat.python": _option(Path, "--habitat-python", "PYTHON", "Start shims with this interpreter.", "Simulator"),
     "sim.seed": _option(int, "--seed", "N", "Seeds the noise; a seeded run repeats exactly.", "Simulator"),
     "sim.drift": _option(float, "--drift", "FACTOR", "Scales the odometry's drift.", "Simulator"),
     "sim.realtime": _option(bool, "--realtime", None, "Use the real clock and real threads.", "Simulator"),
@@ -54,7 +62,7 @@ _CONFIG = _option(Path, "--config", "FILE", "A TOML file of settings.", "Files")
 
 def with_settings(*prefixes: str) -> Callable[[Command], Command]:
     """Replace a command's `settings` parameter by `--config` and the options whose settings start with a prefix."""
-    prefixes += ("habitat",) if "sim" in prefixes else ()
+    prefixes += ("habitat.socket",) if "sim" in prefixes else ()
     chosen = {name.replace(".", "_"): name for name in _OPTIONS if name.startswith(prefixes)}
 
     def decorate(command: Command) -> Command:

@@ -42,7 +42,7 @@ def try_planner(settings: Settings) -> Finding:
     ):
         lanes, brief = InlineLanes(loop), Brief(understand("What colour is the wall?"), _TIME_LIMIT_S, "none", "none")
         evidence = Evidence(ledger.open_mission(brief), brief, ledger, lanes, loop.time)
-        planner = planner_maker(settings, lanes)(said.append)
+        planner = planner_maker(settings.changed(mission={"strict": False}), lanes)(said.append)
         keyframe = loop.run_until_complete(evidence.add_keyframe(Shot(0, Pose(), "", _RED, "test", ()))).id
         asked = ToolCall("review_image", {"keyframe": keyframe, "show": True})
         loop.run_until_complete(evidence.add_turn(Turn(1, planner.name, asked, {"picture": keyframe}, 0, 0)))

@@ -72,7 +72,8 @@ class RobotNav:
         network, frames = self._network, self._history.frames
         sizes = allocate(len(frames), self._settings)
         grids = [grid_for(size, *frame.image.shape[:2]) for size, frame in zip(sizes, frames, strict=True)]
-        prompt = write_prompt(network.tokenizer, network.layout.marks, self._settings.preamble, grids, instruction)
+        preamble, turn = self._settings.preamble, self._settings.preamble_turn
+        prompt = write_prompt(network.tokenizer, network.layout.marks, preamble, grids, instruction, turn)
         if len(prompt.tokens) > MAX_PROMPT_TOKENS:
             raise PolicyLost(
                 f"RobotNav's prompt has {len(prompt.tokens)} tokens where {MAX_PROMPT_TOKENS} fit: "

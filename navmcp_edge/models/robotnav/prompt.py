@@ -22,7 +22,10 @@ class Prompt:
     """Where each frame's tokens lie."""
 
 
-def write_prompt(tokenizer: Tokenizer, marks: Marks, preamble: str, grids: Sequence[Grid], instruction: str) -> Prompt:
+def write_prompt(
+    tokenizer: Tokenizer, marks: Marks, preamble: str, grids: Sequence[Grid], instruction: str, turn: str = "system"
+) -> Prompt:
+    """`turn` is the one that the preamble is in."""
     tokens: list[int] = []
     positions: list[tuple[int, int, int]] = []
     pictures = []
@@ -39,8 +42,10 @@ def write_prompt(tokenizer: Tokenizer, marks: Marks, preamble: str, grids: Seque
             tokens.extend(ids)
             positions.extend((at, at, at) for at in range(start, start + len(ids)))
 
+    if turn == "system":
+        say(marks.im_start, f"system\n{preamble}", marks.im_end, "\n")
     say(marks.im_start)
-    opening = f"user\n{preamble}"
+    opening = "user" if turn == "system" else f"user\n{preamble}"
     for step, (rows, columns) in enumerate(grids):
         say(f"{opening}\nTime step {step}\nFront View", marks.vision_start)
         opening, start = "", upcoming()

@@ -13,14 +13,11 @@ _STRIDE_M = (1.0, 4.0)
 """The least and the most that a random walk goes before it chooses again."""
 
 
-def next_candidate(context: BehaviourContext, goal: SearchGoal) -> CandidateView | None:
-    """By the mission's strategy. A baseline's choice has no promise, so nothing learnt of its room calls it off."""
-    match context.tried.strategy:
-        case "frontier":
-            return _nearest_frontier(context, goal)
-        case "random":
-            return _anywhere(context) if best_candidate(context, goal) else None
-    return best_candidate(context, goal)
+def baseline_candidate(context: BehaviourContext, goal: SearchGoal) -> CandidateView | None:
+    """Its promise is zero, so that the walk is not called off when its room turns out to be an unlikely one."""
+    if context.tried.strategy == "frontier":
+        return _nearest_frontier(context, goal)
+    return _anywhere(context) if best_candidate(context, goal) else None
 
 
 def _nearest_frontier(context: BehaviourContext, goal: SearchGoal) -> CandidateView | None:

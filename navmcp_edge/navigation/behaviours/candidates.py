@@ -18,6 +18,11 @@ from navmcp_edge.perception.semantic_map import MapSnapshot
 _LOOK_S = 5.0
 """Added to every journey's time, so that a trifle nearby does not outrank a good candidate further off."""
 _MOST_ODDS = 3.0
+_HALLWAY, _HALLWAY_FOR_A_ROOM = 0.4, 0.1
+"""A hallway's promise in a search for a thing anywhere, and in one for a room or a thing in it."""
+_LEAST_PROMISE = 0.15
+"""Of a room where such a thing is never usual."""
+_USUAL_WEIGHT = 0.15
 _THROUGH_ROOM = 0.3
 """Any room's unexplored edge may lead on to another room."""
 _THROUGH_CORRIDOR = 0.9
@@ -48,11 +53,11 @@ class SearchGoal:
         if not set(names).isdisjoint(self.rooms + self.preferred):
             return _MOST_ODDS
         if HALLWAY in names:
-            return 0.1 if self.rooms else 0.4
+            return _HALLWAY_FOR_A_ROOM if self.rooms else _HALLWAY
         if kinds := [kind for kind in self.rooms if kind in votes]:
             return min(odds(votes, kinds), _MOST_ODDS)
         if kinds := [*self.preferred, *self.usual_rooms()]:
-            return 0.15 + 0.85 * min(odds(votes, kinds), _MOST_ODDS)
+            return _LEAST_PROMISE + (1 - _LEAST_PROMISE) * min(odds(votes, kinds), _MOST_ODDS)
         return 1.0
 
     def lacks_its_room(self, snapshot: MapSnapshot) -> bool:
@@ -62,7 +67,7 @@ class SearchGoal:
     def usual_rooms(self) -> Iterator[str]:
         for wanted in (self.wanted, self.wanted and self.wanted.near):
             if wanted and wanted.name in PRIORS:
-                yield from (kind for kind, weight in PRIORS[wanted.name].rooms.items() if weight >= 0.15)
+                yield from (kind for kind, weight in PRIORS[wanted.name].rooms.items() if weight >= _USUAL_WEIGHT)
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from navmcp_edge.core.motion import Situation, Waypoints
 from navmcp_edge.core.profile import RobotProfile
 from navmcp_edge.core.records import Instance
 from navmcp_edge.navigation.motion.moves import Move, Mover, Outcome
-from navmcp_edge.navigation.planning.sightlines import range_for, tilt_to
+from navmcp_edge.navigation.planning.tilting import range_for, tilt_to
 from navmcp_edge.navigation.planning.viewpoints import view_of
 from navmcp_edge.perception.semantic_map import MapSnapshot, SemanticMap, keep_out
 

@@ -1,4 +1,4 @@
-"""Finding a thing in a named room whose furniture does not say what it is, as is usual in a public building."""
+"""Finding a thing in a named room. In a public building, the sign on its door may be all that names a room."""
 
 from __future__ import annotations
 
@@ -12,9 +12,10 @@ from navmcp_edge.core.intent import Done
 from navmcp_edge.core.targets import ObjectTarget
 from navmcp_edge.mapping.floorplan import Doorway, Frontier
 from navmcp_edge.navigation.behaviours.context import Behaviour, BehaviourContext
+from navmcp_edge.navigation.behaviours.reading import reach_signed_room
 from navmcp_edge.navigation.behaviours.search import find_object
 from navmcp_edge.navigation.behaviours.text_search import TextSearch, search_for_text
-from navmcp_edge.navigation.planning.sightlines import PLATES, Walls
+from navmcp_edge.navigation.planning.reading_views import PLATES, Walls
 from navmcp_edge.perception.semantic_map import MapSnapshot
 from navmcp_edge.perception.text.place_names import names_given
 from navmcp_edge.perception.text.sign_map import BESIDE_M, room_behind
@@ -39,6 +40,8 @@ def find_in_room(context: BehaviourContext, wanted: ObjectTarget) -> Behaviour[D
         untold = [r for r in rooms if last_resort or not (snapshot.places[r].names or snapshot.places[r].open)]
         return [] if context.tried.doors else untold
 
+    if (done := (yield from reach_signed_room(context, wanted.rooms))).reason != "found":
+        return done
     while True:
         done = yield from find_object(context, wanted, lambda snapshot: bool(in_doubt(snapshot)))
         if not (rooms := in_doubt(context.snapshot, last_resort=done.reason == "exhausted")):

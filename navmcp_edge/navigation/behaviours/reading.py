@@ -24,7 +24,8 @@ from navmcp_edge.navigation.behaviours.text_search import (
     room_worth,
     search_for_text,
 )
-from navmcp_edge.navigation.planning.sightlines import FASCIAS, PLATES, Walls, tilt_to
+from navmcp_edge.navigation.planning.reading_views import FASCIAS, PLATES, Walls
+from navmcp_edge.navigation.planning.tilting import tilt_to
 from navmcp_edge.navigation.planning.viewpoints import view_of
 from navmcp_edge.perception.semantic_map import MapSnapshot
 from navmcp_edge.perception.text.matching import (

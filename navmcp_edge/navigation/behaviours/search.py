@@ -10,7 +10,7 @@ from navmcp_edge.core.geometry import wrap
 from navmcp_edge.core.intent import Done
 from navmcp_edge.core.records import Instance
 from navmcp_edge.core.targets import ObjectTarget
-from navmcp_edge.navigation.behaviours.baselines import next_candidate
+from navmcp_edge.navigation.behaviours.baselines import baseline_candidate
 from navmcp_edge.navigation.behaviours.candidates import CandidateView, SearchGoal, best_candidate, seen_past
 from navmcp_edge.navigation.behaviours.context import MAX_STUCK, Behaviour, BehaviourContext, Unless
 from navmcp_edge.navigation.behaviours.room_naming import name_rooms_left, seek_a_name
@@ -80,13 +80,13 @@ def explore(
 
     if not glimpsed(context.snapshot):
         yield from context.get_bearings(glimpsed)
-    stuck = 0
+    choose, stuck = best_candidate if context.tried.strategy == "semantic" else baseline_candidate, 0
     while stuck < MAX_STUCK:
         snapshot = context.refresh()
         if done := ending(snapshot):
             return done
         leads = _leads(context, snapshot, goal)
-        candidate = None if leads and not context.intent.find_all else next_candidate(context, goal)
+        candidate = None if leads and not context.intent.find_all else choose(context, goal)
         if leads and candidate and candidate.room not in {lead.room for lead in leads}:
             candidate = None  # Seeing the rest of a lead's room first often settles it with no detour.
         if not leads and (yield from name_rooms_left(context, goal, candidate.room if candidate else None)):

@@ -14,7 +14,7 @@ from navmcp_edge.core.intent import Done, Look
 from navmcp_edge.mapping.floorplan import Frontier
 from navmcp_edge.navigation.behaviours.candidates import SearchGoal, edges, seen_past
 from navmcp_edge.navigation.behaviours.context import MAX_STUCK, Behaviour, BehaviourContext
-from navmcp_edge.navigation.planning.sightlines import Band, Walls, best_sweep, line_up, tilt_for, unread, wall_spots
+from navmcp_edge.navigation.planning.reading_views import Band, Walls, best_sweep, line_up, tilt_for, unread, wall_spots
 from navmcp_edge.navigation.planning.travel import travel_s
 from navmcp_edge.perception.semantic_map import MapSnapshot
 from navmcp_edge.perception.text.matching import walk_from_start_m

@@ -36,10 +36,10 @@ class Outcome:
 
 
 class Stall:
-    """Notices when the robot is getting nowhere: held by the guard for `patience_s`, or just not moving."""
+    """Notices when the robot is getting nowhere: held by the guard for `patience_s`, or not moving for `still_s`."""
 
-    def __init__(self, situation: Situation, patience_s: float) -> None:
-        self._patience_s = patience_s
+    def __init__(self, situation: Situation, patience_s: float, still_s: float = _STILL_S) -> None:
+        self._patience_s, self._still_s = patience_s, still_s
         self._moved = situation
         self._free_t = self._faulted_t = situation.t
 
@@ -53,7 +53,7 @@ class Stall:
             self._faulted_t = situation.t
             return situation.t - self._moved.t > FAULT_PATIENCE_S
         still_s = situation.t - max(self._moved.t, self._faulted_t)
-        return situation.t - self._free_t > self._patience_s or still_s > _STILL_S
+        return situation.t - self._free_t > self._patience_s or still_s > self._still_s
 
 
 def is_faulted(situation: Situation) -> bool:
@@ -87,11 +87,11 @@ def shuffle_along(situation: Situation, way: list[Pose], profile: RobotProfile) 
     return Outcome(situation, "arrived")
 
 
-def glance(situation: Situation) -> Move[Situation]:
-    """Look a little to each side, as far as there is room."""
+def glance(situation: Situation, turn_rad: float = _GLANCE_RAD) -> Move[Situation]:
+    """Look to each side, as far as there is room."""
     start = situation.pose
     for side in (1, -1):
-        situation = (yield from shuffle_to(situation, start.compose(Pose(yaw=side * _GLANCE_RAD)), 0.3)).situation
+        situation = (yield from shuffle_to(situation, start.compose(Pose(yaw=side * turn_rad)), 0.3)).situation
     return situation
 
 

@@ -17,7 +17,8 @@ from navmcp_edge.mapping.frontiers import BEYOND_M
 from navmcp_edge.mapping.layout import Layout, directions
 from navmcp_edge.mapping.occupancy import STAND_BACK_M
 from navmcp_edge.mapping.stands import Stands
-from navmcp_edge.navigation.planning.sightlines import range_for
+from navmcp_edge.navigation.planning.stand_choice import reaching_s, repeats, thinned
+from navmcp_edge.navigation.planning.tilting import range_for
 
 _AMPLE_COVERAGE = 0.87
 """A little over what "not there" needs."""
@@ -25,8 +26,6 @@ _SCRAP_M2, _HOLE_M2, _WORTHWHILE_M2 = 0.05, 0.3, 0.8
 """What a view must add: to a room that has less coverage than that; in a thorough search; and otherwise."""
 _LOOK_S = 3.0
 """What a view costs besides getting there: stopping, and the detector."""
-_PACE = 0.6
-"""The share of its top speeds that the robot averages indoors."""
 _SAME_PLACE_M, _SAME_HEADING_RAD = 0.5, math.radians(30)
 _NEW_BEARING_RAD = math.radians(25)
 """Somewhat more than two sightings need between them to confirm each other."""
@@ -34,7 +33,13 @@ _BEARINGS = 48
 _FACE_M = 0.8
 """A metre of unexamined wall or furniture is worth as much as a strip of floor this wide."""
 _SHORTLIST = 16
-_MOST_STANDS = 120
+_FACE_WORTH, _FURNITURE_WORTH, _HIDDEN_WORTH = 3, 4, 0.6
+"""A cell of open floor is worth 1. The rest are a wall's face, furniture not made out, and floor behind something."""
+_CRAMPED_SHARE, _COMFORT = 0.25, ((0.0, 1.0), (0.7, 1.0))
+"""What is left of a view's worth at a cramped stand; and elsewhere, from no clearance to a metre."""
+_MORE_VIEWS, _REST_SHARE = 3, 0.5
+_ROUGH_SHARE = 0.7
+"""A rough gain can be this far below the exact one."""
 _FURNITURE_DEPTH_M = 1.1
 """What stands this close to a thing may be the thing itself, or what it rests on."""
 _AGAINST_M = 0.5
@@ -42,6 +47,16 @@ _AGAINST_M = 0.5
 
 _Lit = Callable[[Ints, Floats], Mask]
 """Which of the cells along rays, at these ranges from the camera, a view shows."""
+
+
+class _Cost:
+    """Of a stand for looking at one thing. `WALK` is for each metre, and `WRONG_RANGE` for each factor of e."""
+
+    SAME_PLACE, HIDDEN = 5.0, 4.0
+    OTHER_ROOM = AGAINST_IT = 3.0
+    WRONG_RANGE = SAME_SIDE = 2.5
+    CRAMPED = NOT_IN_FRONT = 1.5
+    WALK = 0.1
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,10 +77,12 @@ def next_view(plan: Floorplan, room_id: int, avoid: Sequence[Pose] = (), *, thor
     faces = layout.blocked & near_floor & ~layout.grow(layout.examined, 2 * layout.cell_m)
     # A face stands for the furniture or wall above it, which is where most things are found.
     missing = plan.coverage.missing == room_id
-    wanted = ((floor & missing) + 3 * faces.astype(np.float32)) * cell_m2
+    wanted = ((floor & missing) + _FACE_WORTH * faces.astype(np.float32)) * cell_m2
     made_out = layout.grow(layout.shrink(plan.grid.examined & plan.grid.blocked), 2 * layout.cell_m)
-    wanted[layout.blocked & near_floor & ~made_out & ~layout.grow(layout.solid, layout.cell_m)] = 4 * cell_m2
-    wanted[missing & (plan.hidden > 0) & (layout.distance_m(plan.given_up) > BEYOND_M)] = 0.6 * cell_m2
+    wanted[layout.blocked & near_floor & ~made_out & ~layout.grow(layout.solid, layout.cell_m)] = (
+        _FURNITURE_WORTH * cell_m2
+    )
+    wanted[missing & (plan.hidden > 0) & (layout.distance_m(plan.given_up) > BEYOND_M)] = _HIDDEN_WORTH * cell_m2
     ample = plan.coverage.floor_share(room_id) >= _AMPLE_COVERAGE
     least_m2 = (_HOLE_M2 if thorough else _WORTHWHILE_M2) if ample else _SCRAP_M2
     return _best_view(plan, room_id, wanted, partial(_lit, layout), least_m2, avoid)
@@ -100,12 +117,8 @@ def _best_view(
 ) -> Viewpoint | None:
     """The most gain for its time among the stands in and by a room. `wanted` gives each cell's worth in m2."""
     layout, stands, profile = plan.layout, plan.stands, plan.profile
-    index = np.flatnonzero(
-        layout.spread(plan.coverage.floor == room_id, layout.free, 1.0)[layout.grid.cells(stands.points)]
-    )
-    if len(index) > _MOST_STANDS:
-        spaced = np.argsort((np.round(stands.points[index] / 0.2) @ (0.7549, 0.5698)) % 1 - stands.here[index])
-        index = index[spaced[:_MOST_STANDS]]  # A low-discrepancy order thins them evenly, and alike each time.
+    by_the_room = layout.spread(plan.coverage.floor == room_id, layout.free, 1.0)
+    index = thinned(stands, np.flatnonzero(by_the_room[layout.grid.cells(stands.points)]))
     points = stands.points[index]
     camera = profile.camera
     half_rad = _half_view_rad(profile)
@@ -118,19 +131,13 @@ def _best_view(
     in_view = turn_sizes(yaws[:, None] - yaws) <= 0.9 * half_rad
     rough_m2 = by_bearing @ in_view
 
-    way = points - stands.pose.xy
-    arrival = np.where(stands.walk_m[index] > 0.3, np.arctan2(way[:, 1], way[:, 0]), stands.pose.yaw)
-    turn_rad = turn_sizes(arrival - stands.pose.yaw)[:, None] + turn_sizes(yaws - arrival[:, None])
-    travel_s = stands.walk_m[index] / (_PACE * profile.max_speed_mps) + 2 * ~stands.here[index]
-    time_s = _LOOK_S + travel_s[:, None] + turn_rad / (_PACE * profile.max_turn_radps)
-    comfort = np.where(stands.cramped[index], 0.25, 0.7 + 0.3 * np.minimum(stands.clearance_m[index], 1.0))
+    time_s = _LOOK_S + reaching_s(profile, stands, index, yaws)
+    comfort = np.where(stands.cramped[index], _CRAMPED_SHARE, np.interp(stands.clearance_m[index], *_COMFORT))
     # Having come, the robot can turn for the rest of what is visible from there at little more cost.
-    rest_m2 = by_bearing.sum(axis=1, keepdims=True) - rough_m2
-    rate = comfort[:, None] * (rough_m2 + 0.5 * np.minimum(rest_m2, 3 * rough_m2)) / time_s
-    rate *= rough_m2 >= 0.7 * least_m2
-    for pose in avoid:
-        near = np.linalg.norm(points - pose.xy, axis=1) < _SAME_PLACE_M
-        rate[near[:, None] & (turn_sizes(yaws - pose.yaw) < _SAME_HEADING_RAD)] = 0
+    rest_m2 = np.minimum(by_bearing.sum(axis=1, keepdims=True) - rough_m2, _MORE_VIEWS * rough_m2)
+    rate = comfort[:, None] * (rough_m2 + _REST_SHARE * rest_m2) / time_s
+    rate *= rough_m2 >= _ROUGH_SHARE * least_m2
+    rate[repeats(points, yaws, avoid, _SAME_PLACE_M, _SAME_HEADING_RAD)] = 0
 
     for _ in range(_SHORTLIST):  # Rays from the body's centre only approximate what the camera at the nose sees.
         if not rate.any():
@@ -187,13 +194,21 @@ def _view_of(
     if walled.all():
         return None
 
-    cost = 2.5 * np.abs(np.log(camera_m / range_m)) + 0.1 * stands.walk_m[index] + 1.5 * stands.cramped[index]
     against_it = camera_m - steps_m[outside.argmax(axis=1)] < _AGAINST_M
-    cost += 4.0 * hidden + 3.0 * ~in_room[index] + 3.0 * against_it
-    cost += 1.5 * (np.linalg.norm(front := _open_side(layout, point)) - directions(bearings) @ front)
+    front = _open_side(layout, point)
+    cost = (
+        _Cost.WRONG_RANGE * np.abs(np.log(camera_m / range_m))
+        + _Cost.WALK * stands.walk_m[index]
+        + _Cost.CRAMPED * stands.cramped[index]
+        + _Cost.HIDDEN * hidden
+        + _Cost.OTHER_ROOM * ~in_room[index]
+        + _Cost.AGAINST_IT * against_it
+        + _Cost.NOT_IN_FRONT * (np.linalg.norm(front) - directions(bearings) @ front)
+    )
     for pose in avoid:
         off_rad = turn_sizes(bearings - math.atan2(pose.y - point[1], pose.x - point[0]))
-        cost += 2.5 * (off_rad < _NEW_BEARING_RAD) + 5.0 * (np.linalg.norm(points - pose.xy, axis=1) < _SAME_PLACE_M)
+        cost += _Cost.SAME_SIDE * (off_rad < _NEW_BEARING_RAD)
+        cost += _Cost.SAME_PLACE * (np.linalg.norm(points - pose.xy, axis=1) < _SAME_PLACE_M)
     return stands.facing(int(index[np.where(walled, np.inf, cost).argmin()]), point)
 
 

@@ -91,6 +91,11 @@ class HabitatSimulation:
         trace = self.trace
         return trace[max(bisect_right(trace, t, key=lambda sample: sample[0]) - 1, 0) :]
 
+    def walk_to_m(self, goal: tuple[float, float, float]) -> float | None:
+        """The shortest way on the navmesh from the agent, if there is one."""
+        with self._lock:
+            return self._link.ask("distance", lambda reply: reply["metres"] and float(reply["metres"]), goal=goal)
+
     def close(self) -> None:
         """Leave the shim free for another client. The truth can still be read."""
         self._link.close()

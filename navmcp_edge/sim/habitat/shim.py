@@ -15,6 +15,7 @@ import select
 import signal
 import socket
 import sys
+import threading
 import traceback
 from contextlib import suppress
 from pathlib import Path
@@ -23,7 +24,7 @@ from typing import Any
 import msgpack
 import numpy as np
 
-PROTOCOL = 1
+PROTOCOL = 2
 HABITAT_SIM = "0.3.3"
 MAX_REQUEST_BYTES = 2**16
 MAX_PICTURE_PIXELS = 4096
@@ -150,6 +151,14 @@ class World:
         self._at = reached if blocked else (x + dx, y + dy, reached[2])
         return blocked
 
+    def distance(self, goal: list[float]) -> dict[str, Any]:
+        """The shortest walk from the agent; None if there is none."""
+        import habitat_sim
+
+        path = habitat_sim.ShortestPath()
+        path.requested_start, path.requested_end = _to_habitat(*self._at), _to_habitat(*goal)
+        return {"metres": float(path.geodesic_distance) if self._sim.pathfinder.find_path(path) else None}
+
     def look(self, cameras: list[str]) -> dict[str, Any]:
         """Depth as little-endian float32 metres, 0 where unknown; colour as RGB bytes. Top row first."""
         # A navmesh is made of voxels 0.2 m high, so floats above the floor, which would then look like a drop.
@@ -230,7 +239,9 @@ class Shim:
                 return self._load(**request)
             if self._world is None:
                 raise Refused("No scene is loaded.")
-            return {"move": self._world.move, "look": self._world.look}[action](**request)  # type: ignore[operator, no-any-return]
+            world = self._world
+            actions: dict[str, Any] = {"move": world.move, "look": world.look, "distance": world.distance}
+            return dict(actions[action](**request))
         except Refused as error:
             return {"refused": str(error)}
         except Exception as error:
@@ -246,10 +257,19 @@ class Shim:
         return self._world.place(*start)
 
 
+def _end_at_eof() -> None:
+    os.read(0, 1)
+    os.kill(os.getpid(), signal.SIGTERM)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description="Serve habitat-sim to navmcp-edge.")
     parser.add_argument("socket", type=Path, help="the Unix socket to make; give navmcp the same with --habitat")
-    path = parser.parse_args().socket
+    parser.add_argument("--until-eof", action="store_true", help="end when standard input closes")
+    given = parser.parse_args()
+    path = given.socket
+    if given.until_eof:
+        threading.Thread(target=_end_at_eof, daemon=True).start()
     try:
         import habitat_sim
     except ImportError as error:
@@ -268,6 +288,8 @@ def main() -> None:
         try:
             listener.listen()
             print(f"Listening on {path}", flush=True)
+            if given.until_eof:  # Nobody reads the pipe after that line, and Habitat's log would fill it.
+                os.dup2(2, 1)
             with suppress(KeyboardInterrupt):
                 Shim().serve(listener)
         finally:

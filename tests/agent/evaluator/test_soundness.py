@@ -9,6 +9,8 @@ import random
 from collections import Counter
 from dataclasses import dataclass
 
+import pytest
+
 from navmcp_edge.agent import visual_questions
 from navmcp_edge.agent.evaluator.evaluate import evaluate
 from navmcp_edge.agent.evaluator.selection import Selection
@@ -143,6 +145,7 @@ def truth(things, asked):
     return amount(one) > amount(other) if asked.order == "more" else amount(one) < amount(other)
 
 
+@pytest.mark.slow
 def test_no_verdict_is_wrong_and_every_kind_of_query_gets_both():
     settled = Counter()
     for seed in range(500):

@@ -52,6 +52,10 @@ class SimulatorConfiguration(_Bound):
     _fields = {"scene_id": (_exactly(str), ""), "load_semantic_mesh": (_exactly(bool), True)}  # noqa: RUF012
 
 
+class ShortestPath(_Bound):
+    _fields = {"requested_start": (vector, None), "requested_end": (vector, None)}  # noqa: RUF012
+
+
 class CameraSensorSpec(_Bound):
     _fields = {  # noqa: RUF012
         "uuid": (_exactly(str), "rgba_camera"),

@@ -1,5 +1,7 @@
 """A navmesh of square cells on the tops of boxes, y up. Like Recast's it floats above the floor, and climbs stairs."""
 
+import heapq
+import itertools
 import math
 from collections import defaultdict
 from pathlib import Path
@@ -51,6 +53,20 @@ class PathFinder:
         square = ((0, 0), (0, 1), (1, 0), (1, 0), (0, 1), (1, 1))
         nodes = [node for node, island in self._islands.items() if island_index in (-1, island)]
         return [Vector3((i + di) * CELL_M, y, (k + dk) * CELL_M) for i, k, y in nodes for di, dk in square]
+
+    def find_path(self, path):
+        """Over the cells' sides and corners, so up to 8% longer than a real one."""
+        start, end = (self._nearest(vector(point))[0] for point in (path.requested_start, path.requested_end))
+        waiting, done = [(0.0, start)] if start else [], set()
+        while waiting and waiting[0][1] != end:
+            metres, node = heapq.heappop(waiting)
+            if node not in done:
+                done.add(node)
+                for di, dk in itertools.product((-1, 0, 1), repeat=2):
+                    for y in self._reachable(node[0] + di, node[1] + dk, node[2]):
+                        heapq.heappush(waiting, (metres + CELL_M * math.hypot(di, dk), (node[0] + di, node[1] + dk, y)))
+        path.__dict__["geodesic_distance"] = waiting[0][0] if waiting else math.inf
+        return bool(waiting)
 
     def try_step(self, start, end):
         """Slides along an edge. The end's height is ignored."""

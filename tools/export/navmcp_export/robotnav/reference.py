@@ -55,7 +55,7 @@ def read_config(checkpoint: Checkpoint) -> Any:
     if missing := [name for name in wanted if name not in checkpoint]:
         more = f" and {len(missing) - _NAMED} more" if len(missing) > _NAMED else ""
         what = "its waypoint head" if all(name.startswith(HEAD) for name in missing) else "tensors"
-        raise BadInput(f"{source} lacks {what}: {', '.join(missing[:_NAMED])}{more}. docs/robotnav.md has the layout.")
+        raise BadInput(f"{source} lacks {what}: {', '.join(missing[:_NAMED])}{more}. docs/executors.md has the layout.")
     for name, tensor in wanted.items():
         if (shape := checkpoint[name].shape) != tuple(tensor.shape):
             raise BadInput(f"The tensor {name} of {source} is {shape}, and must be {tuple(tensor.shape)}.")

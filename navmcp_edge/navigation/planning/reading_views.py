@@ -15,24 +15,38 @@ from navmcp_edge.core.profile import RobotProfile
 from navmcp_edge.core.text_detection import MOST_SLANT_RAD
 from navmcp_edge.mapping.floorplan import Floorplan
 from navmcp_edge.mapping.layout import directions
+from navmcp_edge.navigation.planning.stand_choice import reaching_s, repeats, thinned
+from navmcp_edge.navigation.planning.tilting import EDGE_RAD, range_for, tilt_to
 from navmcp_edge.perception.text.sign_map import Exposure
 from navmcp_edge.perception.text.signs import Sign
 
 _SPACING_M = 0.4
-_EDGE_RAD = math.radians(3)
-"""Kept clear at the edges of the picture, for the body's sway and an inexact stop."""
 _LEAST_RANGE_M, _AMPLE_RANGE_M = 0.6, 3.0
 """Large letters could be read from further, but from there a corner or a passer-by more often hides some."""
 _LINE_PIXELS = 45
 """A line this tall in the picture is read as well as it can be: the recogniser takes 48."""
 _STOP_S = 5.0
 """Stopping, tilting and reading."""
-_PACE = 0.6
 _BEARINGS = 24
-_MOST_STANDS = 120
+_NEAR_M, _OFF_SPARSENESS = 2.0, 6.0
+"""Stands are thinned with the square of their walk beyond the first, and by the second away from the best walls."""
+_CRAMPED_SHARE = 0.3
+_SAME_HEADING_RAD = 0.5
+_BEFORE_SIGN_M = 0.45
+"""A line of sight ends this far short of a sign, whose own wall would block it."""
 _LEAST_SPOTS = 3
 """A still is not taken for less wall than this, unless that is worth much."""
 _OVER_FURNITURE = 0.4
+"""The share of the way to a sign in which furniture hides it."""
+
+
+class _Cost:
+    """Of a stand for reading one sign. `WALK` is for each metre, and `SLANT` for each square radian."""
+
+    HIDDEN = TOO_NEAR = 3.0
+    TOO_FAR = LOW_BEHIND_FURNITURE = 2.0
+    SLANT, CRAMPED = 1.2, 1.0
+    WALK = HIGH_BEHIND_FURNITURE = 0.3
 
 
 @dataclass(frozen=True)
@@ -92,7 +106,7 @@ def unread(plan: Floorplan, profile: RobotProfile, walls: Walls, band: Band, pas
         return walls
     poses = np.array([(e.pose.x, e.pose.y, e.pose.yaw, e.up_rad) for e in past])
     # With some slack, or a spot at the edge of what a still was planned to show would need another.
-    lenient = Band(band.top_m - 0.15, band.reach_m + 0.3, band.slant_rad + _EDGE_RAD)
+    lenient = Band(band.top_m - 0.15, band.reach_m + 0.3, band.slant_rad + EDGE_RAD)
     shown, bearings = _legible(plan, profile, poses[:, :2], walls, lenient, poses[:, 3:])
     shown &= _framed(profile, bearings - poses[:, 2:3], walls, poses[:, :2], 0.0)
     return walls.weighted(walls.worth * ~shown.any(axis=0))
@@ -105,27 +119,20 @@ def best_sweep(
     stands = plan.stands
     if not len(walls.points) or not len(stands.points):
         return None
-    # Thinned more with distance from the robot and from the best walls, since such a stand is seldom the best.
     best = walls.points[walls.worth >= walls.worth.max() / 2]
     off = KDTree(best).query(stands.points)[0] > band.reach_m
-    index = np.flatnonzero(KDTree(walls.points).query(stands.points)[0] < band.reach_m)
-    order = ((np.round(stands.points / 0.2) @ (0.7549, 0.5698)) % 1) * (2 + stands.walk_m) ** 2 * (1 + 5 * off)
-    index = index[np.argsort((order - 1e6 * stands.here)[index])[:_MOST_STANDS]]
+    in_reach = np.flatnonzero(KDTree(walls.points).query(stands.points)[0] < band.reach_m)
+    index = thinned(stands, in_reach, (_NEAR_M + stands.walk_m) ** 2 * np.where(off, _OFF_SPARSENESS, 1))
     if not len(index):
         return None
     points, yaws = stands.points[index], np.arange(_BEARINGS) * math.tau / _BEARINGS
     shown, bearings = _legible(plan, profile, points, walls, band, np.array(profile.max_tilt_rad))
     shown &= plan.labels[plan.layout.grid.cells(points)][:, None] == walls.rooms  # A doorway shows only a slice.
-    framed = np.stack([shown & _framed(profile, bearings - yaw, walls, points, _EDGE_RAD) for yaw in yaws], axis=1)
+    framed = np.stack([shown & _framed(profile, bearings - yaw, walls, points, EDGE_RAD) for yaw in yaws], axis=1)
     gain = (framed @ walls.worth) * (framed.sum(axis=2) >= _LEAST_SPOTS - (framed @ walls.worth > _LEAST_SPOTS))
-    way = points - stands.pose.xy
-    arrival = np.where(stands.here[index], stands.pose.yaw, np.arctan2(way[:, 1], way[:, 0]))
-    turn_rad = turn_sizes(arrival - stands.pose.yaw)[:, None] + turn_sizes(yaws - arrival[:, None])
-    walk_s = stands.walk_m[index] / (_PACE * profile.max_speed_mps) + 2 * ~stands.here[index]
-    time_s = _STOP_S + walk_s[:, None] + turn_rad / (_PACE * profile.max_turn_radps)
-    rate = gain * (gain >= least_gain) / time_s * np.where(stands.cramped[index], 0.3, 1.0)[:, None]
-    for pose in tried:
-        rate[(np.linalg.norm(points - pose.xy, axis=1) < APART_M)[:, None] & (turn_sizes(yaws - pose.yaw) < 0.5)] = 0
+    time_s = _STOP_S + reaching_s(profile, stands, index, yaws)
+    rate = gain * (gain >= least_gain) / time_s * np.where(stands.cramped[index], _CRAMPED_SHARE, 1.0)[:, None]
+    rate[repeats(points, yaws, tried, APART_M, _SAME_HEADING_RAD)] = 0
     if not rate.any():
         return None
     stand, heading = divmod(int(rate.argmax()), _BEARINGS)
@@ -141,31 +148,38 @@ def line_up(plan: Floorplan, profile: RobotProfile, sign: Sign, tried: Sequence[
     """Where all of a sign is in the picture, large and square-on, well away from where it has been read before."""
     stands, camera, chief = plan.stands, profile.camera, sign.chief
     lines = [line.best for line in sign.lines]
-    across_rad, up_rad = (math.radians(fov) / 2 - _EDGE_RAD for fov in camera.colour_fov_deg)
+    across_rad, up_rad = (math.radians(fov) / 2 - EDGE_RAD for fov in camera.colour_fov_deg)
     top_m = max(seen.position[2] + seen.height_m for seen in lines) + 0.1
     # What is cut off may be wider than it has seemed.
     half_m = max(math.dist(seen.position[:2], sign.xy) + seen.width_m / (2 - seen.cut_off) for seen in lines) + 0.1
     least_m = max(_LEAST_RANGE_M, half_m / math.tan(across_rad), float(range_for(profile, top_m, profile.max_tilt_rad)))
     low_m = camera.height_m - min(seen.position[2] - seen.height_m for seen in lines)
-    least_m = max(least_m, low_m / math.tan(max(up_rad + math.radians(camera.tilt_down_deg), _EDGE_RAD)))
-    focal = camera.still_size[1] / 2 / math.tan(up_rad + _EDGE_RAD)
+    least_m = max(least_m, low_m / math.tan(max(up_rad + math.radians(camera.tilt_down_deg), EDGE_RAD)))
+    focal = camera.still_size[1] / 2 / math.tan(up_rad + EDGE_RAD)
     ample_m = max(1.2 * least_m, min(min(seen.height_m for seen in lines) * focal / _LINE_PIXELS, _AMPLE_RANGE_M))
 
     way = stands.points - sign.xy
     range_m = np.linalg.norm(way, axis=1) - camera.forward_m
     slant_rad = turn_sizes(np.arctan2(way[:, 1], way[:, 0]) - chief.facing_rad)
-    usable = (range_m >= 0.9 * least_m) & (range_m < ample_m + 2.0) & (slant_rad < MOST_SLANT_RAD - _EDGE_RAD)
+    usable = (range_m >= 0.9 * least_m) & (range_m < ample_m + 2.0) & (slant_rad < MOST_SLANT_RAD - EDGE_RAD)
     for pose in tried:
         usable &= np.linalg.norm(stands.points - pose.xy, axis=1) > APART_M + 0.2  # A walk ends within 0.2 m.
     index = np.flatnonzero(usable)
     low = chief.position[2] < camera.height_m * 2
-    index = index[plan.layout.in_sight(stands.points[index], sign.xy, plan.layout.solid, 0.45)]
+    index = index[plan.layout.in_sight(stands.points[index], sign.xy, plan.layout.solid, _BEFORE_SIGN_M)]
     if not len(index):
         return None
-    cost = 2.0 * np.log(np.maximum(range_m[index] / ample_m, 1)) + 3.0 * (range_m[index] < least_m)
-    cost += 1.2 * slant_rad[index] ** 2 + 0.3 * stands.walk_m[index] + 1.0 * stands.cramped[index]
-    cost += (2.0 if low else 0.3) * ~plan.layout.in_sight(stands.points[index], sign.xy, plan.layout.bulk, 0.45)
-    cost += 3.0 * ~_in_view(plan, stands.points[index], np.array(sign.xy), 0.45)
+    points, layout = stands.points[index], plan.layout
+    behind_furniture = ~layout.in_sight(points, sign.xy, layout.bulk, _BEFORE_SIGN_M)
+    cost = (
+        _Cost.TOO_FAR * np.log(np.maximum(range_m[index] / ample_m, 1))
+        + _Cost.TOO_NEAR * (range_m[index] < least_m)
+        + _Cost.SLANT * slant_rad[index] ** 2
+        + _Cost.WALK * stands.walk_m[index]
+        + _Cost.CRAMPED * stands.cramped[index]
+        + (_Cost.LOW_BEHIND_FURNITURE if low else _Cost.HIGH_BEHIND_FURNITURE) * behind_furniture
+        + _Cost.HIDDEN * ~_in_view(plan, points, np.array(sign.xy), _BEFORE_SIGN_M)
+    )
     return stands.facing(int(index[cost.argmin()]), sign.xy)
 
 
@@ -173,21 +187,6 @@ def tilt_for(profile: RobotProfile, pose: Pose, sign: Sign) -> float:
     """Enough to show some wall over the sign, where it may have more lines."""
     top_m = max(line.best.position[2] + line.best.height_m for line in sign.lines) + 0.35
     return tilt_to(profile, top_m, pose.distance_to(sign.xy) - profile.camera.forward_m)
-
-
-def tilt_to(profile: RobotProfile, height_m: float, range_m: float) -> float:
-    """The least tilt, within the body's bound, that brings something so high and so far into the picture."""
-    camera = profile.camera
-    top_rad = math.radians(camera.colour_fov_deg[1] / 2 - camera.tilt_down_deg) - _EDGE_RAD
-    return min(max(math.atan2(height_m - camera.height_m, max(range_m, 0.1)) - top_rad, 0.0), profile.max_tilt_rad)
-
-
-def range_for(profile: RobotProfile, height_m: float, up_rad: float | Floats) -> Floats:
-    """From the camera, the least at which something so high is in the picture."""
-    camera = profile.camera
-    top_rad = up_rad + math.radians(camera.colour_fov_deg[1] / 2 - camera.tilt_down_deg) - _EDGE_RAD / 2
-    rise_m = height_m - camera.height_m - camera.forward_m * np.sin(up_rad)
-    return np.asarray(rise_m / np.tan(np.clip(top_rad, 0.01, 1.5)))
 
 
 def _legible(
@@ -214,5 +213,5 @@ def _framed(profile: RobotProfile, off_rad: Floats, walls: Walls, places: Floats
     """Whether a spot so far off the body's heading is in the picture of the camera, which is ahead of the centre."""
     apart_m = np.linalg.norm(walls.points - places[:, None], axis=-1)
     ahead_m, aside_m = np.moveaxis(directions(off_rad) * apart_m[..., None], -1, 0)
-    half_rad = math.radians(profile.camera.colour_fov_deg[0]) / 2 - _EDGE_RAD - margin_rad
+    half_rad = math.radians(profile.camera.colour_fov_deg[0]) / 2 - EDGE_RAD - margin_rad
     return np.asarray(np.abs(aside_m) <= (ahead_m - profile.camera.forward_m) * math.tan(half_rad))

@@ -1,28 +1,38 @@
-"""Keeps what a model gave for each exact input, so that a second run over the same views takes seconds."""
+"""Keeps what a model gave for each exact input, so that a second run over the same views skips the models."""
 
 from __future__ import annotations
 
 import copy
 import hashlib
+import tempfile
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import astuple
+from contextlib import suppress
+from dataclasses import astuple, replace
 from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile
 
 import numpy as np
 
+from navmcp_edge.assembly.models import Models
+from navmcp_edge.core.errors import NavmcpError
 from navmcp_edge.core.geometry import Floats
 from navmcp_edge.core.perception import Patches, Reply, VisualQuestion
 from navmcp_edge.core.ports import Classifier, Detector, Summarizer
 from navmcp_edge.core.sensing import Image
+from navmcp_edge.core.settings.models import ModelSettings
+from navmcp_edge.models.manifest import MANIFEST, Kind, read_manifest
+from navmcp_edge.models.store import chosen_model
 
 
 class Cache:
     def __init__(self, folder: Path, model: str) -> None:
         """`model` must change whenever the model's outputs might."""
         self._folder, self._model = folder, model
-        folder.mkdir(parents=True, exist_ok=True)
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise NavmcpError(f"Cannot keep a cache in {folder}: {error.strerror}.") from None
 
     def get(self, array: Any, words: object, compute: Callable[[], Sequence[Any]]) -> list[Any]:
         key = hashlib.sha256(repr((self._model, array.shape, words)).encode() + array.tobytes())
@@ -31,8 +41,34 @@ class Cache:
             with np.load(file) as kept:
                 return list(kept.values())
         except (OSError, ValueError, EOFError, BadZipFile):
-            np.savez(file, *(arrays := compute()))
-            return list(arrays)
+            arrays = compute()
+        # Other processes may be reading it, so it appears whole.
+        with suppress(OSError), tempfile.TemporaryDirectory(dir=self._folder) as scratch:
+            np.savez(partial := Path(scratch, file.name), *arrays)
+            partial.replace(file)
+        return list(arrays)
+
+
+def cached(models: Models, chosen: ModelSettings, folder: Path) -> Models:
+    def cache(kind: Kind, model: object) -> Cache:
+        return Cache(folder, _identity(chosen, kind, model))
+
+    return replace(
+        models,
+        detector=CachedDetector(models.detector, cache("detector", models.detector)),
+        summarizer=CachedSummarizer(models.summarizer, cache("summarizer", models.summarizer)),
+        classifier=CachedClassifier(models.classifier, cache("classifier", models.classifier)),
+    )
+
+
+def _identity(chosen: ModelSettings, kind: Kind, model: object) -> str:
+    """What a model's outputs depend on. Its thresholds are left out, so that writing them keeps the cache."""
+    path: Path = chosen_model(chosen, kind)
+    if (path / MANIFEST).is_file():
+        made_of: object = read_manifest(path).model_dump(include={"files", "settings"})
+    else:
+        made_of = [(file, file.stat().st_mtime_ns) for file in (path, chosen.projector) if file and file.exists()]
+    return repr((type(model).__name__, getattr(model, "engine", None), made_of))
 
 
 class CachedDetector:
