@@ -31,7 +31,7 @@ class AblatedRobot(MissionRobot):
     async def find_itself(self) -> None:
         await super().find_itself()
         if "single-round" in self._off:
-            await self._look_round()
+            await super().travel(Intent("look all round", _LOOP_STEPS, look_round=True))
 
     async def travel(self, intent: Intent) -> Trip:
         off = self._off
@@ -74,18 +74,14 @@ class AblatedRobot(MissionRobot):
         if "no-journey-analysis" not in self._off:
             await super()._describe(trip)
 
-    async def _look_round(self) -> Trip:
-        return await super().travel(Intent("look all round", _LOOP_STEPS, look_round=True))
-
     async def _explore(self, intent: Intent) -> Trip:
-        """One pass of a fixed loop, whatever was asked for: towards the nearest unexplored edge, then a look round."""
+        """One pass of a fixed loop, whatever was asked for: towards the nearest unexplored edge."""
         route = Route((Leg("explore", "exploring"),))
         trip = await super().travel(Intent("explore", _LOOP_STEPS, route=route))
-        seen = await self._look_round()
         await self._inspect_from_here(intent)
         over = trip.done.reason != "budget"
         done = Done("exhausted", "nothing is left to explore") if over else Done("budget", "call again to go on")
-        return replace(trip, done=done, pose=seen.pose, keyframes=trip.keyframes + seen.keyframes)
+        return replace(trip, done=done)
 
     async def _inspect_from_here(self, intent: Intent) -> None:
         """From the pictures that there are, with no walk up to it."""
