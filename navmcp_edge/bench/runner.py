@@ -179,10 +179,11 @@ class _Paced:
 
 async def _keep_to(budget: int, planner: _Paced, mission: Mission) -> None:
     """A budget of equivalent steps; 0 is none."""
-    while budget and equivalent_steps(planner.calls_m()) <= budget:  # noqa: ASYNC110 - walking raises no event.
+    if not budget:
+        return
+    while equivalent_steps(planner.calls_m()) <= budget:  # noqa: ASYNC110 - walking raises no event.
         await asyncio.sleep(_COUNT_S)
-    if budget:
-        mission.wrap_up("step_limit", "I ran out of steps")
+    mission.wrap_up("step_limit", "I ran out of steps")
 
 
 class _Meter:
