@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import quote
 
+from navmcp_edge.bench.episode import Episode
 from navmcp_edge.bench.scoring import summarise
 from navmcp_edge.bench.sheets import results_sheet, summary_sheet
 from navmcp_edge.core.errors import BadInput, StorageError
@@ -105,8 +106,15 @@ class RunFolder:
 
 
 def is_finished(record: Json) -> bool:
-    """A trial is not until its operator has spoken."""
+    """Whether a record is complete. A trial on the robot also needs its operator's verdict."""
     return {"id", "fingerprint", "correct", "result"} <= record.keys() and not record.get("awaits_operator")
+
+
+def needs_playing(episode: Episode, record: Json) -> bool:
+    """Whether its record is missing, unfinished, from before an edit, or of a crash in the simulator."""
+    if not is_finished(record) or record["fingerprint"] != episode.fingerprint:
+        return True
+    return episode.scene is not None and record["result"]["status"] == "failed"
 
 
 def _record_name(episode_id: str) -> str:

@@ -16,7 +16,7 @@ from navmcp_edge.agent.ports import Planner
 from navmcp_edge.assembly import Assembly, assemble
 from navmcp_edge.assembly.models import Models
 from navmcp_edge.bench.episode import Episode
-from navmcp_edge.bench.folder import ABOUT, SETTINGS, STATE, RunFolder, is_finished
+from navmcp_edge.bench.folder import ABOUT, SETTINGS, STATE, RunFolder, needs_playing
 from navmcp_edge.bench.protocol import blind_choice
 from navmcp_edge.bench.provenance import carried_on, differences, model_hashes, recorded, versions
 from navmcp_edge.bench.scoring import equivalent_steps, score, step_budget, steps
@@ -75,8 +75,8 @@ class Run:
         return record if record.get("fingerprint") == episode.fingerprint else {}
 
     def finished(self, episode: Episode) -> Json | None:
-        record = self.begun(episode)
-        if not is_finished(record) or (episode.scene and record["result"]["status"] == "failed"):
+        record = self.folder.record(episode.id)
+        if needs_playing(episode, record):
             return None
         return record if self.scored(episode, record) == record else self.keep(episode, record)
 
@@ -135,7 +135,7 @@ class Run:
         return self.settings.bench.protocol == "paper"
 
     def _for_the_paper(self, built: Assembly, episode: Episode, result: Json) -> Json:
-        """A choice where there is none; or the last frame, for the judge, and the distance to the goal."""
+        """What the paper's protocol adds: a forced choice, or the last frame and the distance to the goal."""
         from navmcp_edge.sim.habitat.robot import HabitatSimulation
 
         if episode.question.choices:

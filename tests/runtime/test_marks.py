@@ -9,7 +9,7 @@ import pytest
 from navmcp_edge.agent.language.questions import understand
 from navmcp_edge.core.errors import BadInput, NavmcpError, StorageError
 from navmcp_edge.core.records import ToolCall
-from navmcp_edge.interfaces.mcp.pilot import Pilot, Request
+from navmcp_edge.interfaces.mcp.dispatcher import Dispatcher, Request
 from navmcp_edge.runtime.marks import MAX_LINES
 from navmcp_edge.runtime.mission_manager import LINES_LOST, MissionManager, Unavailable
 from tests.support.browser import MARKUP
@@ -57,10 +57,10 @@ def test_a_named_place_is_walked_to_and_asked_about(home):
 
 def test_an_mcp_client_is_told_the_names_and_can_use_one_in_a_route(home):
     home.run(home.marks.add_place(home.epoch, "bay 7", (1.0, 0.0)))
-    pilot = Pilot(home.manager)
+    dispatcher = Dispatcher(home.manager)
 
     def call(tool, **arguments):
-        return home.run(pilot.call(Request(ToolCall(tool, arguments), lambda _: None))).content[0].text
+        return home.run(dispatcher.call(Request(ToolCall(tool, arguments), lambda _: None))).content[0].text
 
     assert '"named_places": ["bay 7"]' in call("start_mission", question="What is in bay 7?")
     assert '"arrived"' in call("navigate_by_instruction", instruction="go to bay 7, then turn left")

@@ -11,7 +11,7 @@ from navmcp_edge.core.perception import Reply
 from navmcp_edge.core.records import ToolCall
 from navmcp_edge.core.settings import load_settings
 from navmcp_edge.interfaces.cli.ask import run_and_show
-from navmcp_edge.interfaces.mcp.pilot import Pilot, Request
+from navmcp_edge.interfaces.mcp.dispatcher import Dispatcher, Request
 from navmcp_edge.interfaces.selftest import check_detector, check_reader, check_summarizer
 from navmcp_edge.models.ocr import RapidOcrReader
 from navmcp_edge.runtime.job import Job, Steps
@@ -47,8 +47,8 @@ def home(tmp_path, monkeypatch):
         home.run(home.manager.drain())
 
 
-def mcp(pilot, tool, client="", **arguments):
-    return pilot.call(Request(ToolCall(tool, arguments), lambda _: None, client))
+def mcp(dispatcher, tool, client="", **arguments):
+    return dispatcher.call(Request(ToolCall(tool, arguments), lambda _: None, client))
 
 
 @pytest.mark.parametrize("event", ["remote_takeover", "not_standing"])
@@ -57,9 +57,9 @@ def test_a_takeover_or_fault_is_undone_by_the_remote_and_never_by_a_question(hom
     assert home.runtime.drive.armed and not home.manager.may_run_queue
     home.happen(event)
     assert home.run(job.result)["reason"] == event
-    pilot = Pilot(home.manager)
-    home.run(mcp(pilot, "stop"))
-    assert home.run(mcp(pilot, "start_mission", question="A bed?")).is_error
+    dispatcher = Dispatcher(home.manager)
+    home.run(mcp(dispatcher, "stop"))
+    assert home.run(mcp(dispatcher, "start_mission", question="A bed?")).is_error
     assert home.manager.disarmed == event and not home.runtime.drive.armed
     home.happen("remote_arm")
     assert home.runtime.drive.armed and home.manager.may_run_queue
@@ -99,13 +99,15 @@ def test_with_arming_left_to_people_no_question_arms_the_robot(tmp_path):
     with household(tmp_path, service__arm_on_question=False) as home:
         home.runtime.stop("boot")
         manager = MissionManager(home.built, home.runtime)
-        pilot = Pilot(manager)
+        dispatcher = Dispatcher(manager)
         for _ in ("at the start", "after a cancel"):
-            assert home.run(mcp(pilot, "start_mission", question="A bed?")).is_error and not home.runtime.drive.armed
+            assert (
+                home.run(mcp(dispatcher, "start_mission", question="A bed?")).is_error and not home.runtime.drive.armed
+            )
             home.run(manager.arm())
             for question in ("A bed?", "A sofa, in place of that?"):
-                assert not home.run(mcp(pilot, "start_mission", question=question)).is_error
-            home.run(mcp(pilot, "stop"))
+                assert not home.run(mcp(dispatcher, "start_mission", question=question)).is_error
+            home.run(mcp(dispatcher, "stop"))
 
 
 def test_lying_down_at_boot_is_no_fault_but_a_touch_of_the_remote_is(home):
@@ -146,24 +148,24 @@ def test_a_stop_at_any_moment_of_a_start_is_the_last_word(home):
 
 
 def test_an_mcp_client_can_stop_anothers_mission_but_not_take_it_over(home):
-    pilot = Pilot(home.manager)
-    assert not home.run(mcp(pilot, "start_mission", "one", question="A bed?")).is_error
-    assert home.run(mcp(pilot, "reset_navigation", "other")).is_error
-    assert home.run(mcp(pilot, "start_mission", "other", question="A sofa?")).is_error
-    pilot.leave("other")
-    assert not home.run(mcp(pilot, "reset_navigation", "one")).is_error
-    home.run(mcp(pilot, "stop", "other"))
+    dispatcher = Dispatcher(home.manager)
+    assert not home.run(mcp(dispatcher, "start_mission", "one", question="A bed?")).is_error
+    assert home.run(mcp(dispatcher, "reset_navigation", "other")).is_error
+    assert home.run(mcp(dispatcher, "start_mission", "other", question="A sofa?")).is_error
+    dispatcher.leave("other")
+    assert not home.run(mcp(dispatcher, "reset_navigation", "one")).is_error
+    home.run(mcp(dispatcher, "stop", "other"))
     assert home.manager.lock == "operator_stop"
 
 
 def test_cancelling_a_walk_brings_the_body_to_rest(home):
-    pilot, body = Pilot(home.manager), home.built.parts.robot.body
-    home.run(mcp(pilot, "start_mission", question="A stove?"))
-    walk = home.built.loop.create_task(mcp(pilot, "execute_action", action="turn_left", degrees=180))
+    dispatcher, body = Dispatcher(home.manager), home.built.parts.robot.body
+    home.run(mcp(dispatcher, "start_mission", question="A stove?"))
+    walk = home.built.loop.create_task(mcp(dispatcher, "execute_action", action="turn_left", degrees=180))
     home.run(asyncio.sleep(1.2))
     assert abs(body.state().velocity.wz) > 0.3
     walk.cancel()
-    assert not home.run(mcp(pilot, "reset_navigation")).is_error
+    assert not home.run(mcp(dispatcher, "reset_navigation")).is_error
     assert abs(body.state().velocity.wz) < 0.05 and home.runtime.drive.armed
 
 

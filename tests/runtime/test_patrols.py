@@ -16,7 +16,7 @@ from navmcp_edge.core.patrol import PatrolReport
 from navmcp_edge.core.records import ToolCall
 from navmcp_edge.core.result import Brief
 from navmcp_edge.core.storage import Shot
-from navmcp_edge.interfaces.mcp.pilot import Pilot, Request
+from navmcp_edge.interfaces.mcp.dispatcher import Dispatcher, Request
 from navmcp_edge.ledger.store import SqliteLedger
 from navmcp_edge.runtime.mission_manager import MissionManager
 from navmcp_edge.sim.scene import Person
@@ -153,10 +153,12 @@ def test_a_hundred_patrols_stay_within_the_budget_and_the_next_has_its_pictures(
 def test_an_mcp_client_reads_the_site_and_its_memory_and_can_send_it_on_a_patrol(second, tmp_path):
     shutil.copytree(second[0] / "state", tmp_path / "state")
     with household(tmp_path, later(), site__name="flat", sim__seed=3) as home:
-        pilot = Pilot(MissionManager(home.built, home.runtime))
+        dispatcher = Dispatcher(MissionManager(home.built, home.runtime))
 
         def call(tool, **arguments):
-            return json.loads(home.run(pilot.call(Request(ToolCall(tool, arguments), lambda _: None))).content[0].text)
+            return json.loads(
+                home.run(dispatcher.call(Request(ToolCall(tool, arguments), lambda _: None))).content[0].text
+            )
 
         assert [len(patrol["changes"]) for patrol in call("read_site")["patrols"]] == [3, 0]
         assert call("start_mission", question="Where did you last see the sofa?")["result"]["status"] == "answered"

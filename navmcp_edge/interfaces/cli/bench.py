@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Annotated
 
@@ -68,6 +68,7 @@ def run(
     from navmcp_edge.bench.folder import SEEDS, RunFolder
     from navmcp_edge.bench.protocol import as_in_paper
     from navmcp_edge.bench.seeds import over_seeds, read_seeds
+    from navmcp_edge.interfaces.cli.bench_jobs import run_each
 
     planned = select(read_episodes(file, scenes), only or ())
     episodes, about = shard(planned, part), {}
@@ -93,7 +94,7 @@ def run(
     for folder in folders.values():
         _check_place(settings, episodes, folder)
     _check_sharing(settings, episodes[0], many_runs=bool(seeds), many_processes=jobs > 1 or slurm)
-    summaries, failure = _run_each(settings, folders, planned, episodes, about, jobs, slurm=slurm)
+    summaries, failure = run_each(settings, folders, planned, episodes, about, jobs, slurm=slurm)
     if seeds:
         RunFolder(out).write(SEEDS, spread := over_seeds(summaries))
         _show(spread, as_json=as_json, table=show_seeds)
@@ -103,41 +104,6 @@ def run(
         raise NavmcpError(failure)
     if missing := list(dict.fromkeys(name for summary in summaries for name in summary["missing"])):
         raise NavmcpError(f"These episodes could not begin or did not finish, so are in no figure: {listed(missing)}.")
-
-
-def _run_each(
-    settings: Settings,
-    folders: Mapping[int, Path],
-    planned: Sequence[Episode],
-    episodes: Sequence[Episode],
-    about: Json,
-    jobs: int,
-    *,
-    slurm: bool,
-) -> tuple[list[Json], str | None]:
-    """A summary for each seed, and why the judge failed, if it did."""
-    from navmcp_edge.bench.runner import Run
-    from navmcp_edge.interfaces.cli.bench_jobs import on_slurm, on_this_machine
-    from navmcp_edge.interfaces.cli.bench_session import Marking, play_all, sum_up, summing_up_early
-
-    marking, summaries = Marking(settings.judge), []
-    runs = [Run(folder, settings.changed(sim={"seed": seed}), planned, about) for seed, folder in folders.items()]
-    if slurm:
-        with summing_up_early(runs[0], episodes):
-            on_slurm(runs, episodes, jobs)
-    for one in runs:
-        if jobs == 1 and not slurm:
-            play_all(one, episodes, marking=marking)
-        else:
-            with summing_up_early(one, episodes):
-                if not slurm:
-                    on_this_machine(one, episodes, jobs)
-                for episode in filter(one.finished, episodes):
-                    marking.marked(one, episode, one.begun(episode))
-        if (summary := sum_up(one, episodes)) is None:
-            raise NavmcpError(f"No episode of {one.folder.path} finished. The jobs' own output says why.")
-        summaries.append(summary)
-    return summaries, marking.failure
 
 
 @bench_app.command()
@@ -182,7 +148,7 @@ def compare(
 
 def _check_place(settings: Settings, episodes: Sequence[Episode], out: Path) -> None:
     """That there is a simulator or a robot for these episodes, and no doubt which."""
-    from navmcp_edge.bench.folder import RunFolder
+    from navmcp_edge.bench.folder import RunFolder, needs_playing
 
     first, habitat = episodes[0], settings.habitat.socket or settings.habitat.python
     if first.scene is None and (habitat or settings.sim.scene or not settings.hardware.robot):
@@ -192,8 +158,8 @@ def _check_place(settings: Settings, episodes: Sequence[Episode], out: Path) -> 
         )
     if first.profile and not habitat:
         # Marking them or summing them up needs no simulator.
-        done = {name: one for name, one in RunFolder(out).records().items() if one["result"]["status"] != "failed"}
-        if any(done.get(episode.id, {}).get("fingerprint") != episode.fingerprint for episode in episodes):
+        records = RunFolder(out).records()
+        if any(needs_playing(episode, records.get(episode.id, {})) for episode in episodes):
             raise BadInput(
                 f"{first.tier} runs in Habitat. Give --habitat-python PYTHON, or a running shim as --habitat SOCKET."
             )

@@ -1,4 +1,4 @@
-"""`navmcp bench run --jobs`: deals a run's episodes to processes, here or on Slurm."""
+"""Where `navmcp bench run` plays its episodes: in this process, in several, or on Slurm."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import multiprocessing
 import os
 import signal
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,10 +17,11 @@ from navmcp_edge.bench import slurm
 from navmcp_edge.bench.episode import Episode
 from navmcp_edge.bench.runner import Run
 from navmcp_edge.core.errors import NavmcpError
+from navmcp_edge.core.records import Json
 from navmcp_edge.core.settings import Settings
 from navmcp_edge.core.text import printable
 from navmcp_edge.interfaces import startup
-from navmcp_edge.interfaces.cli.bench_session import play_all
+from navmcp_edge.interfaces.cli.bench_session import Marking, play_all, sum_up, summing_up_early
 from navmcp_edge.interfaces.cli.terminal import STOP_SIGNALS, errors
 
 
@@ -39,7 +40,38 @@ class _Part:
             sys.exit(1)
 
 
-def on_this_machine(run: Run, episodes: Sequence[Episode], jobs: int) -> None:
+def run_each(
+    settings: Settings,
+    folders: Mapping[int, Path],
+    planned: Sequence[Episode],
+    episodes: Sequence[Episode],
+    about: Json,
+    jobs: int,
+    *,
+    slurm: bool,
+) -> tuple[list[Json], str | None]:
+    """A summary for each seed, and why the judge failed, if it did."""
+    marking, summaries = Marking(settings.judge), []
+    runs = [Run(folder, settings.changed(sim={"seed": seed}), planned, about) for seed, folder in folders.items()]
+    if slurm:
+        with summing_up_early(runs[0], episodes):
+            _on_slurm(runs, episodes, jobs)
+    for one in runs:
+        if jobs == 1 and not slurm:
+            play_all(one, episodes, marking=marking)
+        else:
+            with summing_up_early(one, episodes):
+                if not slurm:
+                    _on_this_machine(one, episodes, jobs)
+                for episode in filter(one.finished, episodes):
+                    marking.marked(one, episode, one.begun(episode))
+        if (summary := sum_up(one, episodes)) is None:
+            raise NavmcpError(f"No episode of {one.folder.path} finished. The jobs' own output says why.")
+        summaries.append(summary)
+    return summaries, marking.failure
+
+
+def _on_this_machine(run: Run, episodes: Sequence[Episode], jobs: int) -> None:
     """The processes share the run's folder."""
     threads = max(len(os.sched_getaffinity(0)) // jobs, 1)
     context = multiprocessing.get_context("spawn")
@@ -58,7 +90,7 @@ def on_this_machine(run: Run, episodes: Sequence[Episode], jobs: int) -> None:
         signal.signal(signal.SIGTERM, before)
 
 
-def on_slurm(runs: Sequence[Run], episodes: Sequence[Episode], jobs: int) -> None:
+def _on_slurm(runs: Sequence[Run], episodes: Sequence[Episode], jobs: int) -> None:
     """A run whose jobs an earlier command submitted is waited for, and not submitted again."""
     for run in (run for run in runs if not slurm.is_submitted(run.folder)):
         # Slurm's signals are submitit's to handle: they put the job back in the queue.

@@ -5,7 +5,7 @@ from __future__ import annotations
 import signal
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager
 from functools import cache
 
 import typer
@@ -68,7 +68,7 @@ class Marking:
 def play_all(
     run: Run, episodes: Sequence[Episode], signals: Sequence[int] = STOP_SIGNALS, marking: Marking | None = None
 ) -> None:
-    """Those that are not finished. Whatever ends it early, the sheets are written of what has been done."""
+    """Run the episodes that are not finished. If it ends early, the finished ones are still summed up."""
     with summing_up_early(run, episodes), _player(run, episodes, signals) as play:
         begun, refused = 0, 0
         for number, episode in enumerate(episodes, 1):
@@ -134,7 +134,7 @@ def _player(run: Run, episodes: Sequence[Episode], signals: Sequence[int]) -> It
         startup.on_stop_signal(lambda: runtime.stop("interrupted"), heard)
 
     def report(line: str) -> None:
-        if line.startswith("planner:"):  # Or a wrong key would have the rules planner sit the test unnoticed.
+        if line.startswith("planner:"):  # Show it, or a wrong key would leave the rules planner to be scored unnoticed.
             errors.print(printable(line))
 
     def simulate(episode: Episode) -> Json:
@@ -160,8 +160,9 @@ def _player(run: Run, episodes: Sequence[Episode], signals: Sequence[int]) -> It
         )
 
     if episodes[0].scene:
-        needed = not all(map(run.finished, episodes))
-        with with_own_shim(run.settings) if needed else nullcontext(run.settings) as run.settings:
+        with ExitStack() as stack:
+            if not all(map(run.finished, episodes)):
+                run.settings = stack.enter_context(with_own_shim(run.settings))
             yield simulate
     else:
         from navmcp_edge.interfaces.cli.trials import operated

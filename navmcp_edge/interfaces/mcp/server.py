@@ -16,7 +16,7 @@ from mcp.server.lowlevel import Server
 from navmcp_edge.core.records import ToolCall
 from navmcp_edge.core.settings.planner import PlannerSettings
 from navmcp_edge.interfaces.mcp.catalogue import INSTRUCTIONS, tools
-from navmcp_edge.interfaces.mcp.pilot import Request
+from navmcp_edge.interfaces.mcp.dispatcher import Request
 
 Context = ServerRequestContext[Any, Any]
 

@@ -17,7 +17,7 @@ from navmcp_edge.assembly import Assembly, assemble
 from navmcp_edge.core.ports import Lanes
 from navmcp_edge.core.settings import Settings
 from navmcp_edge.interfaces import startup
-from navmcp_edge.interfaces.mcp.pilot import Pilot, Request, reply
+from navmcp_edge.interfaces.mcp.dispatcher import Dispatcher, Request, reply
 from navmcp_edge.interfaces.mcp.server import Context, build_server
 from navmcp_edge.runtime.mission_manager import MissionManager
 from navmcp_edge.runtime.resting import rest_when_idle
@@ -44,7 +44,7 @@ async def _serve(built: Assembly, wire: _Wire) -> None:
         startup.on_stop_signal(lambda: end("interrupted"))
         asyncio.wrap_future(wire.closed).add_done_callback(lambda _: end("disconnected"))
         clock = _Clock(built.parts.lanes)
-        wire.ready.set_result((built.loop, Pilot(manager, clock.running)))
+        wire.ready.set_result((built.loop, Dispatcher(manager, clock.running)))
         resting = asyncio.ensure_future(rest_when_idle(manager))
         await ended.wait()
         resting.cancel()
@@ -76,7 +76,7 @@ class _Clock:
 
 class _Wire:
     def __init__(self, settings: Settings) -> None:
-        self.ready: Future[tuple[asyncio.AbstractEventLoop, Pilot]] = Future()
+        self.ready: Future[tuple[asyncio.AbstractEventLoop, Dispatcher]] = Future()
         self.closed: Future[None] = Future()
         self._server = build_server(self._carry_out, settings.planner)
         self._has_stdout = threading.Event()
@@ -99,5 +99,5 @@ class _Wire:
         await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
         if not self.ready.done():
             return reply({"error": "The models are still loading. Make the same call again."})
-        loop, pilot = self.ready.result()
-        return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(pilot.call(request), loop))
+        loop, dispatcher = self.ready.result()
+        return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(dispatcher.call(request), loop))

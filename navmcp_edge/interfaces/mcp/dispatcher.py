@@ -67,7 +67,7 @@ class _Client:
         return await never
 
 
-class Pilot:
+class Dispatcher:
     def __init__(
         self, manager: MissionManager, working: Callable[[], AbstractContextManager[None]] = nullcontext
     ) -> None:
