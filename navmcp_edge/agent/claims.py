@@ -56,7 +56,7 @@ def _number(number: int, said: Meaning) -> Fit:
 
 
 def _placed(selection: Selection, verdict: Verdict, said: Meaning) -> Fit:
-    """An answer that adds a place must be right about that too."""
+    """Whether the place that an answer mentions, if it does, fits one of the verdict's objects."""
     if said.place is None or not verdict.objects:
         return Fit.YES
     return max(selection.fit(said.place, instance) for instance in verdict.objects)

@@ -37,7 +37,7 @@ _EXAMPLE = 'Ask me something such as "Is the TV in the living room on?"'
 
 
 def judge(selection: Selection) -> Verdict:
-    """Of the mission's question, unless that is about text. It has no value while any word is unread."""
+    """The verdict on the mission's question, unless that is about text. It has no value while any word is unread."""
     question = selection.evidence.question
     if question.cannot:
         return Verdict(None, f"{_CANNOT[question.cannot]}. {_EXAMPLE}")
@@ -75,7 +75,7 @@ def conclude(evidence: Evidence) -> GiveAnswer:
 
 def answer_from(selection: Selection, verdict: Verdict) -> GiveAnswer:
     evidence, cited = selection.evidence, views_of(verdict)
-    if not (verdict.readings or verdict.objects):  # Beside views of furniture, one of bare wall proves nothing more.
+    if not (verdict.readings or verdict.objects):  # Cite views of furniture in preference to views of bare wall.
         cited = [view for view in cited if evidence.sightings[view]] or cited
     choices = _choices(selection, verdict)
     best = [choice for choice, fit in choices.items() if fit == max(choices.values()) > Fit.NO]
@@ -83,7 +83,8 @@ def answer_from(selection: Selection, verdict: Verdict) -> GiveAnswer:
     says, guess = PlaceNames(evidence.question.named_places).at_spots(verdict.says), next(iter(best), None)
     if verdict.value is None:
         if settled and verdict.absent and meaning(best[0], evidence.question).absent and verdict.guess is None:
-            return GiveAnswer(text=f"{says}.", choice=guess, citations=cited)  # "There is none" is on offer.
+            # One of the choices says that there is none.
+            return GiveAnswer(text=f"{says}.", choice=guess, citations=cited)
         return unknown(evidence, says, guess, cited)
     text = f"{'Yes' if verdict.value else 'No'}, {says}." if isinstance(verdict.value, bool) else f"{says}."
     text = f"{text[0].upper()}{text[1:]}"[:2000]
@@ -113,7 +114,7 @@ def unknown(evidence: Evidence, why: str, guess: str | None = None, cited: Seque
 
 
 def views_of(verdict: Verdict) -> list[str]:
-    """What was read, then each object, or else the rooms that were searched."""
+    """The keyframes to cite: those that were read, then one of each object, or else views of the searched rooms."""
     views = [reading.keyframe for reading in verdict.readings]
     read = {reading.instance for reading in verdict.readings}
     objects = [instance for instance in verdict.objects if instance.id not in read]
@@ -126,7 +127,7 @@ def views_of(verdict: Verdict) -> list[str]:
 
 
 def _two_views(instance: Instance) -> list[str]:
-    """Its best, and the one from furthest away from that."""
+    """An object's best keyframe, and the one taken furthest from it."""
     best = instance.best
     other = max(instance.sightings, key=lambda sighting: sighting.viewpoint.distance_to(best.viewpoint.xy))
     return [best.keyframe, other.keyframe]

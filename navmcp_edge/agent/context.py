@@ -91,7 +91,7 @@ def _transcript(turns: Sequence[Turn], max_tokens: int) -> list[str]:
 
 
 def _parts(evidence: Evidence) -> list[tuple[str, list[str], int]]:
-    """Each part's title, its lines with the most useful first, and how many the ledger has."""
+    """For each part of the digest: its title, its lines with the most useful first, and the ledger's total."""
     labels = labels_asked(evidence)
     objects = [
         instance
@@ -153,7 +153,7 @@ def _brief(turn: Turn) -> str:
 
 
 def _whole(turn: Turn, max_tokens: int) -> str:
-    """A result that is too long loses the ends of its longest lists, and so stays JSON with all its keys."""
+    """A turn's call and result. A result that is too long has its lists shortened, so that it stays valid JSON."""
     call = _clip(_call(turn, _ARGUMENT_CHARACTERS), max_tokens // 3) + "\nresult: "
     result, room = dict(turn.result), max_tokens - count_tokens(call)
     while len(text := compact(result)) > RESULT_CHARACTERS or count_tokens(text) > room:

@@ -26,7 +26,7 @@ def is_region(name: str) -> bool:
 def labels_for(name: str, kinships: Mapping[str, Kinship]) -> frozenset[str]:
     """The detector's labels that count as `name`: an armchair is a chair."""
     kin = kinships.get(name, Kinship())
-    if name.startswith(FOR_A_USE):  # What may serve is still worth a picture.
+    if name.startswith(FOR_A_USE):  # For "something to sit on", look for anything that may serve.
         return frozenset(map(object_name, kin.related))
     names = {name, *map(object_name, kin.same)}
     return frozenset({*names, *(label for label in FURNISHINGS for one in names if is_kind_of(label, one))})
@@ -46,7 +46,7 @@ def labels_of(wanted: ObjectTarget) -> list[str]:
 
 
 def landmarks(thing: Thing) -> list[Thing]:
-    """The objects that it is said to be by, and so in a room with."""
+    """The objects that the thing is said to be on or near, which must therefore be in its room."""
     others = (other for relation in thing.relations if relation.kind != "nearest" for other in relation.others)
     return [other for other in others if isinstance(other, Thing) and not is_region(other.name) and not other.vague]
 
@@ -57,7 +57,7 @@ def colour_of(thing: Thing) -> str | None:
 
 
 def loosened(thing: Thing) -> Thing:
-    """With only what can be checked of its landmarks: any door serves for "the lamp by the front door"."""
+    """The thing with its landmarks cut down to what can be checked: "the front door" becomes any door."""
 
     def plain(other: Thing) -> Thing:
         head = other.name.rpartition(" ")[2]
@@ -92,7 +92,7 @@ def _in_short(thing: Thing) -> str:
 
 
 def names_asked(question: Question) -> list[str]:
-    """Of every object that the question or its choices speak of, the subject first."""
+    """The names of all the objects in the question and its choices, the subject first."""
     offered = [meaning(choice, question) for choice in question.choices]
     described = (question.query, tuple(map(loosened, question.things)), tuple(said.place for said in offered))
     names = [*question.targets[:1], *(thing.name for thing in parts(described, Thing))]
@@ -110,7 +110,7 @@ def labels_of_all(names: Iterable[str], kinships: Mapping[str, Kinship]) -> list
 
 
 def things_asked(question: Question) -> list[str]:
-    """Those whose absence an answer might claim, which a landmark is not."""
+    """The names of the things that an answer might say are absent. Landmarks are left out."""
     return [thing.name for thing in question.things if not thing.vague] or list(question.targets[:1])
 
 

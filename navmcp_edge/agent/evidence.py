@@ -95,7 +95,7 @@ class Evidence:
         return keyframe
 
     async def move(self, shift: MapShift) -> None:
-        """Follow the map. Instances and places follow with the next findings."""
+        """Move the keyframes with a corrected map. Instances and places are updated by the next `put_findings`."""
         motions = {
             name: shift.at(seen[0].walked_m) if (seen := self.sightings[name]) else shift.near(keyframe.pose.xy)
             for name, keyframe in self.keyframes.items()
@@ -132,7 +132,7 @@ class Evidence:
         return [result[key] for result in self._corrections if key in result]
 
     def offer_picture(self, name: str, picture: Image) -> Json:
-        """Keep one that is no keyframe until it has been sent. Gives the part of a result that asks for that."""
+        """Keep a drawn or cropped picture until it is sent. Returns the entry by which a result refers to it."""
         kept = [*self.made_pictures.items(), (f"{name}@{self.turn}", picture)][-_MAX_MADE_PICTURES:]
         self.made_pictures = dict(kept)
         return {"picture": kept[-1][0]}
@@ -145,7 +145,7 @@ class Evidence:
         return await self._lanes.run("ledger", partial(self._ledger.earlier_keyframe, name))
 
     async def earlier_picture(self, name: str) -> tuple[Image, float] | None:
-        """With its age in seconds."""
+        """A picture from an earlier mission, with its age in seconds."""
         found = await self.earlier_keyframe(name)
         return found and (await self._lanes.run("ledger", partial(self._ledger.picture, found[0])), found[1])
 

@@ -61,7 +61,7 @@ def _built(value: Any, field: str, depth: int) -> Any:
 
 
 def _usual(part: Any) -> Any:
-    """With its words as the grammar would have given them."""
+    """A part of a query with its words normalised as the grammar does: "couch" becomes "sofa"."""
     match part:
         case q.Thing(name, attributes):
             return replace(part, name=object_name(name), attributes=tuple(word.casefold() for word in attributes))

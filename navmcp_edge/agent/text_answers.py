@@ -145,7 +145,7 @@ def _is_of_now(text: str) -> bool:
 
 
 def _wordings(signs: Sequence[Sign], text_query: TextQuery, text_target: TextTarget) -> Iterator[TextAnswer]:
-    """What was read first comes first, since that is what the robot faced."""
+    """What each sign says, in the order of reading: the first is the one that the robot was facing."""
     for sign in sorted(signs, key=lambda s: (min(int(seen.keyframe[1:]) for seen in s.readings), -s.chief.height_m)):
         if not sign.tallest.agreed or not (
             not text_target.words or any(says(sign.agreed_text, w) for w in text_target.words)

@@ -57,7 +57,7 @@ def real_choices(question: Question) -> tuple[str, ...]:
 
 
 def detail(question: Question, query: Is | Attribute) -> VisualQuestion:
-    """The one whose reply, from a close crop of the subject, answers the query."""
+    """The question to ask of a close crop of the subject, whose reply answers the query."""
     subject, choices = query.thing.name or "room", real_choices(question)
     words = (query.word,) if isinstance(query, Is) else query.options
     aspect = query.aspect if isinstance(query, Attribute) else aspect_of(query.word)

@@ -63,7 +63,7 @@ class Assembly:
         return recollect(self.parts.settings, question)
 
     def score_from(self, elapsed_s: float) -> Callable[[], Json]:
-        """The simulator has run since before the mission, so only what comes after now is counted."""
+        """Returns a function that gives a result's `sim` for a mission that began `elapsed_s` ago."""
         if (sim := self.simulation) is None:
             return dict
         started_t, collisions, bumped = self.loop.time() - elapsed_s, sim.collisions, sim.bumped

@@ -65,7 +65,10 @@ def _load(settings: Settings) -> Models:
 
 
 def _classifier(chosen: ModelSettings, detector: Detector) -> tuple[Classifier, tuple[str, ...]]:
-    """One that the settings name must load. Without the store's, the detector serves, and a note says so."""
+    """The classifier, and notes for the user.
+
+    One that the settings name must load. If the default one will not, the detector takes its place.
+    """
     from navmcp_edge.models.classifier import load_classifier
     from navmcp_edge.models.detector_classifier import DetectorClassifier
 

@@ -122,5 +122,5 @@ def _habitat(settings: Settings, clock: Callable[[], float]) -> Simulator:
     try:
         return HabitatSimulation(link, settings.sim.scene, settings.sim, settings.robot, clock)
     except BaseException:
-        link.close()  # Or the shim would take the next episode for a second client.
+        link.close()  # Otherwise the shim would refuse the next episode as a second client.
         raise

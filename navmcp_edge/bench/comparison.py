@@ -78,7 +78,7 @@ def _variant(settings: Json) -> str:
 
 
 def _labels(folders: Sequence[RunFolder], settings: Sequence[Json]) -> list[str]:
-    """Its switches; then whatever else it has that the first has not; then, if that is not enough, its folder."""
+    """A label for each run: its switches, its settings that differ from the first run's, and if need be its folder."""
     labels = []
     for own in settings:
         others = [name for name in own if own[name] != settings[0].get(name) and name not in (*_SWITCHES, *LOCATIONS)]

@@ -117,7 +117,7 @@ def shard(episodes: Sequence[Episode], which: str) -> list[Episode]:
 
 
 def _warn_of_misspelt_fields(file: Path, given: Set[str]) -> None:
-    """A file may have fields of its own, so `time_limit` cannot be refused. It must not pass for a limit either."""
+    """Warn of a field that is close to a known one, such as `time_limit`. Files may have fields of their own."""
     fields = _Simulated.model_fields.keys()
     for name in sorted(given - fields):
         for meant in difflib.get_close_matches(name, fields - given, n=1, cutoff=0.8):

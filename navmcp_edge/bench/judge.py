@@ -78,7 +78,7 @@ class Judge:
             reply = self._ask(prompt)
             if reply and not reply.cut_off and (marks := _marks(reply.text)):
                 shown = self._sees and prompt.picture is not None
-                # An answer that cites nothing rests on nothing. One whose pictures went unseen cannot be told.
+                # Grounding is 0 for an answer with no pictures, and unknown if the judge was not shown them.
                 grounding = marks[1] if shown else None if pictures else 0
                 return {"model": self.name, "accuracy": marks[0], "grounding": grounding}
         return None
@@ -102,7 +102,8 @@ class Judge:
 
     def _try(self, prompt: Prompt) -> Completion:
         exchange = Exchange()
-        deadline = threading.Timer(self._settings.timeout_s, exchange.over.set_result, [None])  # It cuts the socket.
+        # The timer closes the socket.
+        deadline = threading.Timer(self._settings.timeout_s, exchange.over.set_result, [None])
         deadline.start()
         try:
             return self._chat.complete(prompt, exchange)

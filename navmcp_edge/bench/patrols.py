@@ -48,7 +48,11 @@ def patrol(home: Home, seed: int, folder: Path, config: Path | None, models: Cal
 
 
 def score(result: Json, truth: Sequence[TrueChange], origin: Pose) -> Json:
-    """A change is found if one of its kind is reported at its spot. Half of a move is neither found nor false."""
+    """Score a patrol's changes against the truth.
+
+    A change is found if one of its kind is reported at its spot. A move reported as only an addition or a removal is
+    neither found nor false.
+    """
     reported = [(change, origin.place(change["position"][:2])) for change in result["changes"]]
 
     def at(true: TrueChange) -> list[Json]:

@@ -62,6 +62,6 @@ def as_in_paper(settings: Settings, episode: Episode) -> tuple[Settings, list[st
 
 
 def blind_choice(episode: Episode, seed: int) -> str:
-    """For an episode that ends with none. The benchmarks make their agent choose."""
+    """A seeded random choice for an episode that ended without one, since the benchmarks require a choice."""
     offered = episode.question.choices
     return random.Random(f"{seed} {episode.id}").choice([one for one in offered if one != _PADDING] or offered)

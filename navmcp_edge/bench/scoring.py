@@ -139,7 +139,7 @@ def _marks(records: Sequence[Json]) -> Json:
     """EXPRESS-Bench's measures, out of 100, over the episodes that have what each needs."""
     judged = [record for record in records if record.get("judge")]
     grounded = [record for record in judged if record["judge"]["grounding"] is not None]
-    # Without the pictures only the answers that cite none would be left, and those are all marked 0.
+    # If the judge saw no pictures, only uncited answers have a grounding, all 0. Report no figure then.
     grounded = grounded if len(grounded) == len(judged) else []
     walked = [record for record in grounded if record["shortest_m"] is not None]
     return {

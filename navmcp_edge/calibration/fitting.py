@@ -62,7 +62,7 @@ def fit_ramp(t: Floats, gone: Floats) -> Ramp:
     since_s = t - t[0]
     early_s, late_s = (since_s[np.argmax(gone >= share * gone[-1])] for share in (0.02, 0.98))
     rate = gone[-1] / max(late_s - early_s, 0.1)
-    # From a start that is guessed too late, the fit would settle on a jump to full rate.
+    # Guess an early start: from a late one, the fit would settle on a jump to full rate.
     guess = max(early_s - 0.02 * gone[-1] / rate - 0.3, 0.0), max(late_s - 0.2, early_s), rate, 4 * rate, 4 * rate
     starts_s, brakes_s, *rates = map(float, least_squares(errors, guess, bounds=(0, np.inf)).x)
     return Ramp(float(t[0]) + starts_s, float(t[0]) + brakes_s, *rates)

@@ -122,7 +122,7 @@ class Controller:
         if math.hypot(step.x, step.y) >= _JITTER_M:
             self._counted = state.pose
             self.walked_m += math.hypot(step.x, step.y)
-            # Backing up spends no memory, or the way out of a tight spot would expire before the robot was out.
+            # Backing up does not age the costmap, or the way out of a tight spot would expire first.
             self._age_m += math.hypot(max(step.x, 0), step.y)
 
     def see(self, scan: Scan) -> bool:
@@ -144,7 +144,7 @@ class Controller:
         return True
 
     def see_lidar(self, scan: LidarScan) -> bool:
-        """The same for a sweep. It never makes up for stale depth, and the robot goes on without it."""
+        """Take a lidar scan, if it is usable. It never replaces stale depth, and the robot can walk without it."""
         if self._costmap is None or not self._is_usable(scan):
             return False
         if self._flanks.see(scan, self._costmap.by_camera):
@@ -172,7 +172,7 @@ class Controller:
         return self._command
 
     def account(self) -> Ticked:
-        """Of the latest tick."""
+        """What the latest tick asked for and allowed, for a recording."""
         reason = self._held or self._slowed or ""
         guard = Guarded(not self.disarmed, self._wanted, self._command, reason, self._held is not None)
         return Ticked(self.state, self.walked_m, guard)

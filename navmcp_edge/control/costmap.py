@@ -51,7 +51,10 @@ class LocalCostmap:
         self._update(0.0)
 
     def vouch(self, pose: Pose, age_m: float) -> None:
-        """Take a disc as clear, and the blind ring around it as soon as rays pass over. Known obstacles stay."""
+        """On arming: mark a disc round the body as clear.
+
+        The ring of floor too near to see becomes clear once rays have passed over it. Known obstacles stay.
+        """
         self._scroll(pose)
         off_m = self._distances(pose.xy)
         self._floor_until_m[off_m <= ARMING_DISC_M + CELL_M / 2] = age_m + MEMORY_M
@@ -67,7 +70,7 @@ class LocalCostmap:
             self._update(age_m)
 
     def doubt(self, traces: tuple[Point, ...]) -> None:
-        """What stood where people walk may have gone. It is no more clear than before, but is now worth a look."""
+        """Turn obstacles near these traces of people into unseen floor, so that the robot looks at them again."""
         rows, columns = np.nonzero(self._misses_left)
         off_m = np.linalg.norm(self._centres(rows, columns)[:, None] - np.reshape(traces, (-1, 2)), axis=-1)
         near = (off_m <= TRACE_M).any(axis=1)
@@ -99,7 +102,7 @@ class LocalCostmap:
         self.clearance = self._clearance(age_m, self._flanks) if len(self._flanks) else self.by_camera
 
     def _forget_behind_newcomers(self, scan: Scan, sight: Sight) -> None:
-        """Floor remembered from before something came may now be under it, so what it hides must be seen again."""
+        """When something appears on clear floor, forget the floor that it hides: it may be standing on that too."""
         points = np.concatenate([scan.obstacles[:, :2], scan.drops])
         points = points[self.by_camera.clearance_at(*points.T) > _WELL_CLEAR_M]
         if not len(points):
@@ -116,7 +119,7 @@ class LocalCostmap:
         """Floor right beside the body stays known, so that it can turn where it stands and leave the way it came."""
         beside = self._distances(pose.xy) <= ARMING_DISC_M + CELL_M
         beside &= np.isfinite(self._floor_until_m)
-        # Floor can expire as the body comes onto it, and every way off such a hole would lead deeper into it.
+        # Floor under the body is renewed even if it has just expired, or the guard would allow no way off it.
         beside[beside] = (self._floor_until_m[beside] > age_m) | self._covers(pose, self._centres(*np.nonzero(beside)))
         self._floor_until_m[beside] = age_m + MEMORY_M
         backed = self._trail.visit(pose, self._centres(*np.nonzero(beside & (self._misses_left == 0))))

@@ -11,7 +11,7 @@ _ROUNDING = 1e-9
 
 
 def raised(velocity: Twist, profile: RobotProfile) -> Twist:
-    """The same way, with each part that is not zero fast enough to take effect. It never passes the top speeds."""
+    """The velocity with its speed and turn raised to the least that take effect. Zero stays zero; top speeds hold."""
     vx, vy, wz = velocity.vx, velocity.vy, velocity.wz
     if 0 < velocity.speed < profile.least_speed_mps:
         vx, vy = vx / velocity.speed, vy / velocity.speed  # First, since the inverse of a tiny speed is infinite.

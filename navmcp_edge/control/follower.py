@@ -56,7 +56,7 @@ def follow(waypoints: Waypoints, pose: Pose, profile: RobotProfile, last: Twist 
 
 
 def effort(velocity: Twist, profile: RobotProfile) -> float:
-    """The greater of its shares of top speed and of top rate of turn."""
+    """The velocity's share of top speed or of top rate of turn, whichever is greater."""
     return max(velocity.speed / profile.max_speed_mps, abs(velocity.wz) / profile.max_turn_radps)
 
 

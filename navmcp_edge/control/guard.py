@@ -59,7 +59,7 @@ def limit(
 
 
 def _lesser(command: Twist, profile: RobotProfile) -> list[Twist]:
-    """Slower and slower, down to the least that takes effect; then only the turn, and only the walk."""
+    """Gentler commands to try, in order: slower down to the dead band, then only the turn, then only the walk."""
     slower = [raised(command.scaled(scale), profile) for scale in _SCALES]
     options = dict.fromkeys([*slower, Twist(wz=slower[-1].wz), Twist(slower[-1].vx, slower[-1].vy)])
     return [each for each in options if each != command and _corner_mps(each, profile) >= _CREEP_MPS]
@@ -80,7 +80,7 @@ class _Sweeps:
         gains = _gains(profile, curving=bool(commands[0].speed and commands[0].wz))
         delivered = (np.array([[each.vx, each.vy, each.wz] for each in commands])[:, None] * gains).reshape(-1, 3)
         slow = np.repeat([_is_slow(each, profile) for each in commands], len(gains))
-        # A power cut would take the watchdog too, so only a slow command counts on it, and never at a drop or line.
+        # A power cut kills the watchdog too. So only slow commands rely on it, and never at a drop or keep-out line.
         whole_s = np.full(len(slow), profile.command_hold_s)
         hold_s = np.where(slow & state.watched, np.minimum(WATCHDOG_S, whole_s), whole_s)
         self._nearby = nearby
@@ -110,7 +110,7 @@ class _Sweeps:
 
 
 def _gains(profile: RobotProfile, *, curving: bool) -> Floats:
-    """Rows of shares of vx, vy and wz: the furthest path, and for a curve the widest and the tightest too."""
+    """Rows of gains on vx, vy and wz to sweep: the longest path, and for a curve also the widest and the tightest."""
     (slow, fast), (wide, tight) = (sorted((gain, 1.0)) for gain in (profile.speed_gain, profile.turn_gain))
     return np.array([(fast, fast, tight), (fast, fast, wide), (slow, slow, tight)][: 3 if curving else 1])
 
@@ -127,7 +127,7 @@ def _sweep(
     t = ((np.arange(steps) + 0.5) * _STEP_S - begins_s)[:, None]
 
     change = (delivered - moving)[:, None]
-    # Like commands may be on their way already, so speeding up begins at once. Slowing down waits for this one.
+    # Earlier commands may already be speeding the body up, so assume that at once. Slowing waits out the delay.
     changing_s = t + begins_s * (np.abs(delivered) > np.abs(moving))[:, None] * (delivered * moving >= 0)[:, None]
     held = moving + change * np.clip(changing_s * rates / _sizes(change), 0, 1)
     velocity = held * (1 - np.clip((t - hold_s[:, None, None]) * rates / _sizes(held), 0, 1))
@@ -142,7 +142,7 @@ def _sweep(
 
 
 def _sizes(velocities: Floats) -> Floats:
-    """Speed, speed again and rate of turn, to go with vx, vy and wz. Never zero."""
+    """The magnitudes that go with vx, vy and wz: speed, speed and rate of turn. Never zero, so safe to divide by."""
     sizes = np.abs(velocities)
     sizes[..., :2] = np.hypot(velocities[..., :1], velocities[..., 1:2])
     return sizes + _ROUNDING_M
@@ -175,7 +175,7 @@ def _stays_clear(clearance_m: Floats, slow: Mask) -> Mask:
 
 
 def _blame(x: Floats, y: Floats, clearance_m: Floats, nearby: Clearance) -> str:
-    """What the sweep meets first: something that was seen, or floor that was not."""
+    """The reason for refusing a sweep: whether it first meets an obstacle or unseen floor."""
     moment = int((clearance_m.min(axis=1) < 0).argmax())
     point = int(clearance_m[moment].argmin())
     row, column = (int(index) for index in nearby.cells((x[moment, point], y[moment, point])))

@@ -85,7 +85,7 @@ class Lean:
             self.command_rad, self.level_since_t = None, now
 
     def _learn(self, now: float, command_rad: float, leant_rad: float) -> None:
-        """From the first lean of this body: which way it takes a command, and whether it does at all."""
+        """Learn from the first tilt whether this body obeys tilt commands, and with which sign."""
         if self._leant or abs(command_rad) < 2 * LEVEL_RAD:
             return
         if abs(leant_rad) > LEVEL_RAD:
@@ -128,6 +128,7 @@ class Overhangs:
         camera = self._profile.camera
         to_optical = np.linalg.inv(scan.pose.matrix() @ self._profile.camera_to_body())
         optical = self._points @ to_optical[:3, :3].T + to_optical[:3, 3]
-        slopes = 0.8 * np.tan(np.radians(camera.depth_fov_deg) / 2)  # Less than all, since the gait rocks the view.
+        # Only the middle of the view counts, since the gait rocks it.
+        slopes = 0.8 * np.tan(np.radians(camera.depth_fov_deg) / 2)
         shown: Mask = (optical[:, 2] > 2 * camera.min_range_m) & (abs(optical[:, :2]) < optical[:, 2:] * slopes).all(1)
         return shown

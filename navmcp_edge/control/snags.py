@@ -55,7 +55,7 @@ class Snags:
         self._from, self._pushed_s, self._asked = pose, 0.0, 0j
 
     def _across(self, pose: Pose, way: complex) -> Fence:
-        """As wide as the body, just beyond the edge that it was pushing with."""
+        """A fence as wide as the body, just beyond the side that was pushing against the snag."""
         length_m, width_m = self._profile.length_m, self._profile.width_m
         ahead_m = (abs(way.real) * length_m + abs(way.imag) * width_m) / 2 + _GAP_M
         aside_m = (abs(way.imag) * length_m + abs(way.real) * width_m) / 2

@@ -32,7 +32,7 @@ class Trail:
         return False
 
     def last_metre(self, pose: Pose) -> Floats:
-        """Its floor, back to where it was a metre away. Shuffling on a spot leads nowhere, so does not use that up."""
+        """The clear floor along the trail, back to a point a metre from `pose` in a straight line."""
         floors = []
         for stop, floor in reversed(self._stops):
             floors.append(floor)
@@ -42,7 +42,7 @@ class Trail:
 
 
 def _has_backed(pose: Pose, last: Pose, before: Pose) -> bool:
-    """Walking the same way facing forward does not count: the camera can look at that floor afresh."""
+    """Whether the body has reversed along its trail. Turning and walking back does not count: it can see that floor."""
     return (
         pose.distance_to(before.xy) < pose.distance_to(last.xy)
         and math.cos(before.heading_to(last.xy) - pose.yaw) > 0.5

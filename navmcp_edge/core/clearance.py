@@ -67,7 +67,7 @@ class Clearance:
 
 
 def steepest_slope(profile: RobotProfile) -> float:
-    """Of the camera's lowest rays, downwards. Bounded, so that an odd mount cannot make the blind ring endless."""
+    """The downward slope of the camera's lowest rays. Bounded, so that an odd mount still gives a finite blind ring."""
     camera = profile.camera
     return math.tan(math.radians(min(max(camera.depth_fov_deg[1] / 2 + camera.tilt_down_deg, 15), 85)))
 

@@ -49,7 +49,7 @@ class Intent:
 
     @property
     def places(self) -> tuple[str, ...]:
-        """The rooms that it confines itself to, or goes to."""
+        """The rooms that the sub-goal is confined to, or goes to."""
         legs = self.route.legs if self.route else ()
         named = (
             *(self.wanted.rooms if self.wanted else ()),

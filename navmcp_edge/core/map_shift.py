@@ -29,7 +29,7 @@ class MapShift:
         return Pose() if walked_m == FIXED else self._motion(max(bisect_right(self.walked_m, walked_m) - 1, 0))
 
     def near(self, point: Point) -> Pose:
-        """The same for what has no reading."""
+        """The rigid motion of the nearest node, for a point that has no odometer reading."""
         return self._motion(int(np.linalg.norm(self._spots - point, axis=1).argmin()))
 
     def pose(self, pose: Pose) -> Pose:

@@ -87,7 +87,7 @@ def lines_in_words(numbers: Sequence[int]) -> str:
 
 
 def within_fences(clearance_m: Floats, fences: Iterable[Fence], x: Floats, y: Floats) -> Floats:
-    """The room at each position, or what is left before a fence's margin if that is less. Negative inside one."""
+    """The clearance at each position, reduced to the distance from any fence's margin. Negative inside a margin."""
     for fence in fences:
         clearance_m = np.minimum(clearance_m, fence.distance_m(x, y) - fence.margin_m)
     return clearance_m

@@ -171,7 +171,8 @@ def distinct_places(places: Sequence[Place]) -> list[Place]:
     for place in places:
         examined_m2[place.name, place.epoch] += place.area_m2 * place.coverage
     fullest = dict(sorted(examined_m2, key=examined_m2.__getitem__))
-    fullest[UNNAMED] = places[-1].epoch if places else ""  # An earlier one may have been named since.
+    # Keep only the latest epoch's unnamed rooms: earlier ones may have names by now.
+    fullest[UNNAMED] = places[-1].epoch if places else ""
     return [place for place in places if fullest[place.name] == place.epoch]
 
 

@@ -90,7 +90,7 @@ class Ledger(Protocol):
         """Update these instances, and replace the mission's places of this epoch."""
 
     def move_keyframes(self, mission: str, motions: Mapping[str, Pose], old_epoch: str, epoch: str) -> None:
-        """Move each with what was seen in it. If the epoch changes, the old one's places and sketch go."""
+        """Move each keyframe and its sightings. If the epoch changes, the old epoch's places and sketch are deleted."""
 
     def put_map(self, mission: str, epoch: str, sketch: Json) -> None:
         """Replace the mission's sketch of the map of this epoch."""

@@ -117,5 +117,5 @@ class TextTarget:
 
     @property
     def particular(self) -> bool:
-        """Whether it is told by what it says, and not only by where it is."""
+        """Whether the text is described by its content, and not only by its place."""
         return self.code or bool(self.words)

@@ -36,7 +36,8 @@ def check_detector(detector: Detector) -> None:
 
 def check_classifier(classifier: Classifier) -> None:
     red, blue = (classifier.encode(_chair(colour)) for colour in _COLOURS.values())
-    logits = classifier.score(red, ["chair", "red chair"])  # The second is not among the phrases that come embedded.
+    # "red chair" is not embedded in advance, so this runs the text graph.
+    logits = classifier.score(red, ["chair", "red chair"])
     if not (logits.shape == (2,) and all(np.isfinite(each).all() for each in (red, blue, logits))):
         raise ModelError(f"The classifier failed its self-test: its embeddings or logits are not valid. {_ADVICE}")
     if np.array_equal(red, blue):

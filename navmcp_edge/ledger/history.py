@@ -114,7 +114,7 @@ def has_ledger(state_dir: Path) -> bool:
 @contextmanager
 def reading(state_dir: Path) -> Iterator[Database]:
     path = (state_dir / FILE_NAME).absolute()
-    # A reader of a ledger that no writer has open would have to make its log, which a read-only folder forbids.
+    # SQLite cannot make its WAL file in a read-only folder, so a ledger with no writer is opened as immutable.
     unchanging = not (os.access(state_dir, os.W_OK) or Path(f"{path}-wal").exists())
     try:
         with closing(sqlite3.connect(f"{path.as_uri()}?mode=ro&immutable={unchanging:d}", uri=True)) as connection:

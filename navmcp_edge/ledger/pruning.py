@@ -45,7 +45,7 @@ def prune(db: Database, folder: Path, budget_bytes: int, in_use: Callable[[str],
                 if (name in needed) == last_resort and not spared(mission):
                     doomed[number] = image
                     excess -= size
-    # The rows let go first: a crash in between leaves a spare file, never a row that names a missing one.
+    # Update the rows first: a crash then leaves a spare file, never a row that names a missing one.
     with transaction(db):
         for number in doomed:
             db.execute("UPDATE keyframes SET image = NULL WHERE number = ?", [number])

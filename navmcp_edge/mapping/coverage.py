@@ -106,7 +106,7 @@ def fenced_off(layout: Layout, grid: Grid, profile: RobotProfile, pose: Pose) ->
     within, without = (
         layout.shrink(np.isfinite(Roadmap(each, profile, pose).walk_m)) for each in (grid, replace(grid, fences=()))
     )
-    # A line's margin lies on both sides of it, and the floor on this side can be seen from near enough.
+    # Floor in the margin on the robot's side of a line can still be seen, so it is not fenced off.
     margin_m = max(fence.margin_m for fence in grid.fences) + profile.length_m
     this_side = layout.spread(within, layout.free & ~lines, margin_m)
     return layout.spread(without & ~this_side & ~lines, layout.free & ~lines & ~this_side, profile.width_m)

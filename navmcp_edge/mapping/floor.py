@@ -131,7 +131,7 @@ def follow_floor(
         gentle[back : back - _BANK_ROWS] &= ~bank
     if not gentle.any():
         return np.zeros_like(depth), np.zeros_like(depth)
-    # Between each two columns goes one that says whether they join.
+    # Odd columns are inserted, which say whether the pixels on either side are connected.
     joins = np.zeros((len(rows), 2 * far_m.shape[1] - 1), np.uint8)
     joins[:, ::2] = gentle
     joins[:, 1::2] = gentle[:, 1:] & gentle[:, :-1] & (np.abs(np.diff(up_m, axis=1)) <= 1.5 * noise_m[:, 1:])
@@ -150,7 +150,8 @@ def follow_floor(
             break
         is_floor |= joined
         last = is_floor.take(stretches) * numbers
-        last[:-1] = np.where(np.isnan(up_m[:-1]), last[1:], last[:-1])  # The rim of a hole goes with what is beyond.
+        # The last pixel before a gap in the depth takes the label of the row beyond it.
+        last[:-1] = np.where(np.isnan(up_m[:-1]), last[1:], last[:-1])
         last = np.maximum.accumulate(last, axis=0)
         floor_m[1:], floor_depth_m[1:] = (np.append(np.float32(0), layer).take(last) for layer in (up_m, far_m))
     before = np.searchsorted(-rows, -np.arange(lens.height), side="left")

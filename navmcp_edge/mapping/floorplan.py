@@ -104,7 +104,7 @@ class Floorplan:
         )
         found = {edge: frontier(layout, edge, self.stands, past) for edge in edges if not is_futile(layout, edge, past)}
         self.frontiers: tuple[Frontier, ...] = tuple(sorted(filter(None, found.values()), key=lambda one: one.walk_m))
-        # An edge that cannot be looked at stays open only where the robot cannot get in, but always lowers coverage.
+        # An edge with no viewpoint lowers coverage, but keeps a room open only if the robot cannot enter that room.
         opened = {edge.room for edge, one in found.items() if one or edge.room not in self.stand_rooms}
         given_up = np.zeros_like(layout.free)
         for edge in edges:
@@ -145,7 +145,7 @@ class Floorplan:
             self.beyond = older.beyond
 
     def _holds(self, point: Point) -> bool:
-        """Whether a point is so far inside a partial plan that the window's edge does not tell on it."""
+        """Whether a point is far enough inside a partial plan to be unaffected by the window's edge."""
         return max(abs(point[0] - self.stands.pose.x), abs(point[1] - self.stands.pose.y)) <= _INNER_M
 
     def room(self, room_id: int) -> Room | None:

@@ -70,7 +70,7 @@ def find_edges(layout: Layout, labels: Ints, gaps: Sequence[WallGap]) -> list[Ed
     points, rooms = layout.points(rim), labels[rim]
     stretch = components(layout.grow(rim, layout.cell_m), 8)[0][rim]
     edges = []
-    for gap in gaps:  # An edge in a doorway is the business of the room behind it.
+    for gap in gaps:  # An edge in a doorway belongs to the room behind it.
         offset = points - gap.centre
         in_door = (np.abs(offset @ gap.normal) < 0.35) & (np.linalg.norm(offset, axis=1) < gap.width_m / 2 + 0.1)
         if in_door.any():

@@ -123,11 +123,13 @@ class OccupancyMap:
             hit &= (open_scans == 0) | dropped
             missed = flown & (on_floor | (top > lowest_ray_cm)) & ~beside_hit & near
             missed |= wide_open & ~near & (evidence < _MOST) & (top > _SHOWS_AFAR_CM)
-            seen_over[hit & tall & (seen_over == _OVER_FLOOR)] = 0  # Drift may have brought a wall here.
+            # Floor was seen here before, but drift may have moved a wall onto it.
+            seen_over[hit & tall & (seen_over == _OVER_FLOOR)] = 0
             evidence[missed & (evidence > 0)] -= 1
             most = np.where(near[hit] | (evidence[hit] == _MOST), _MOST, _MOST - 1)
             evidence[hit] = np.minimum(evidence[hit] + _HIT, most)
-            evidence[under | (flown & flown_over & (wall > 0) & ~beside_hit)] = 0  # No wall is too thin to see.
+            # A wall would have stopped these rays, so clear the cells at once.
+            evidence[under | (flown & flown_over & (wall > 0) & ~beside_hit)] = 0
             np.maximum(top, top_cm, out=top)
             top[evidence == 0] = 0
             # Floor that is seen past an obstacle may lie under a bed or a cupboard, so it proves nothing.
@@ -163,7 +165,7 @@ class OccupancyMap:
             free, evidence, *_, examined, _, _ = self._open(window)
             stopped = np.logical_or.accumulate(evidence[rows, columns] > 0, axis=1)
             visible = np.ones_like(stopped)
-            visible[:, 1:] = ~stopped[:, :-1]  # The face of what stops a ray is in view too.
+            visible[:, 1:] = ~stopped[:, :-1]  # The cell that stops a ray is itself in view.
             visible &= np.where(stopped, steps_m >= STAND_BACK_M, free[rows, columns] > 0)
             sides = np.floor(bearings / math.tau * SIDES).astype(int) % SIDES
             for side in np.unique(sides).tolist():
@@ -218,7 +220,7 @@ class OccupancyMap:
         return Patch.of(corner, layers, FIXED, search)
 
     def flatten(self) -> None:
-        """Give up redrawing what is there so far, to bound the time and memory that it takes."""
+        """Merge the patches into one that is never redrawn, to bound the time and memory of a redraw."""
         with self._lock:
             self._cut_patch()
         self._patches = [replace(self.whole(), walked_m=0.0)]

@@ -101,7 +101,7 @@ def _drops(
 
 
 def _paired(pixels: Mask, depth: Floats) -> Mask:
-    """Stereo matching makes lone wrong pixels. A leg one pixel wide still has its like above and below."""
+    """The pixels that have a neighbour at the same depth. This drops lone stereo errors, and keeps a thin leg."""
     kept = np.zeros_like(pixels)
     if pixels.any():
         alike_m = _thickness_m(depth) + 0.03

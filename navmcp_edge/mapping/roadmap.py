@@ -132,7 +132,7 @@ def _cells_to(cells: Mask) -> Floats:
 
 
 def _nodes(layer: Floats | Mask) -> Floats:
-    """The greatest value in each block of cells."""
+    """A layer reduced to the roadmap's resolution, by the greatest value in each block of cells."""
     padded = np.pad(layer, [(0, -size % _NODE_CELLS) for size in layer.shape], mode="edge").astype(np.float32)
     steps = range(_NODE_CELLS)
     greatest: Floats = np.maximum.reduce([padded[i::_NODE_CELLS, j::_NODE_CELLS] for i in steps for j in steps])

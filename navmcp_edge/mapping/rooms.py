@@ -135,7 +135,8 @@ class _Pieces:
         found = {gap for gap in self._sides if self._divides_nothing(gap)}
         found = found or {gap for label in np.flatnonzero(self._walled[1:]) if (gap := self._nook_gap(int(label) + 1))}
         needless: list[WallGap] = []
-        for gap in reversed(self._sides):  # Of two close together the likelier may be needed once the other has gone.
+        # Of two gaps close together drop only the less likely: the other may then be needed.
+        for gap in reversed(self._sides):
             if gap in found and all(math.dist(gap.centre, other.centre) > 1.3 for other in needless):
                 needless.append(gap)
         return needless
@@ -144,7 +145,7 @@ class _Pieces:
         behind, ahead = self._sides[gap]
         if behind == ahead:
             return True
-        if behind and ahead:  # Is it merely a line across a corridor?
+        if behind and ahead:  # A gap as wide as the space on both sides is only a line across a corridor.
             slack_m = (0.3 if gap.width_m > WIDEST_LEAF_M else 0.0) + (0.0 if gap.framed else 0.15)
             return max(self._width_m[behind], self._width_m[ahead]) < min(_CORRIDOR_WIDTH_M, gap.width_m + slack_m)
         way = gap.normal * (1 if behind else -1)

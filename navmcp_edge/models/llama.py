@@ -158,7 +158,7 @@ class VisionLlama:
         llama_cpp.llama_memory_seq_rm(self._memory, 0, position, -1)
         array: Any = (llama_cpp.llama_token * len(tokens))(*tokens)
         batch = llama_cpp.llama_batch_get_one(array, len(tokens))
-        # Left out, they would follow the last position in memory, which after an M-RoPE picture is not its end.
+        # Give positions explicitly: after an M-RoPE picture, llama.cpp's default would start from the wrong one.
         batch.pos = (llama_cpp.llama_pos * len(tokens))(*range(position, position + len(tokens)))
         self._give_way()
         self._require(llama_cpp.llama_decode(self._context, batch))

@@ -93,7 +93,7 @@ class RapidOcrReader:
 
 
 def _as_if_square_on(picture: Image, outline: Floats) -> Image:
-    """Seen from aside and below, a line slopes while its letters stay upright. Turning it level would lean them."""
+    """The line cut out and sheared level. Perspective slopes a line but keeps its letters upright, so no rotation."""
     left, right = outline[[0, 3]].mean(axis=0), outline[[1, 2]].mean(axis=0)
     (across, down), thickness = right - left, float(np.linalg.norm(outline[3] - outline[0]))
     across = max(float(across), 1.0)

@@ -32,7 +32,8 @@ class ReaderProcess:
         try:
             with RIGHT_OF_WAY.taken():
                 link.send(image.shape)
-                link.send_bytes(np.ascontiguousarray(image).ravel().data)  # Pickling would copy it, holding the lock.
+                # Pickling would copy it while holding the interpreter's lock.
+                link.send_bytes(np.ascontiguousarray(image).ravel().data)
                 if not link.poll(_REPLY_S):
                     raise TimeoutError
                 reply: list[TextLine] | ModelError = link.recv()

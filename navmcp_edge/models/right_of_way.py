@@ -30,7 +30,10 @@ class RightOfWay:
                 self._changed.notify_all()
 
     def give_way(self, longest_s: float, unless: Callable[[], bool]) -> float:
-        """Waits while another thread has it, and gives the seconds waited. Call `wake` when `unless` turns true."""
+        """Wait while another thread has the right of way; returns the seconds waited.
+
+        Call `wake` if `unless` changes.
+        """
         thread = threading.get_ident()
 
         def clear() -> bool:

@@ -52,7 +52,7 @@ def room_votes(classifier: Classifier, embedding: Floats, names: Sequence[str]) 
 
 @lru_cache(maxsize=256)
 def _rivals(label: str) -> tuple[str, ...]:
-    """Not those of its own kind: a stool may be a bar stool, and an armchair is a chair."""
+    """The words that compete with a label. Its own kinds do not: a bar stool is no rival to a stool."""
     return (*(word for word in BACKGROUND if word != label), *(word for word in OBJECTS if not _same_kind(word, label)))
 
 

@@ -82,7 +82,7 @@ def _counts(views: Sequence[DepthView], points: Floats, test: Callable[[DepthVie
 
 
 def _best(views: Sequence[DepthView], points: Floats, test: Callable[[DepthView, Floats], Mask]) -> DepthView:
-    """Of those that show about as much, the nearest."""
+    """Among the views in which the most points pass `test`, within a fifth, the nearest."""
     counts, (x, y) = [int(test(view, points).sum()) for view in views], points[:, :2].mean(axis=0).tolist()
     good = [view for view, count in zip(views, counts, strict=True) if count >= 0.8 * max(counts)]
     return min(good, key=lambda view: view.keyframe.pose.distance_to((x, y)))

@@ -50,7 +50,10 @@ class Namer:
         self._classifier, self._picture, self._place_at = classifier, picture, place_at
 
     def name(self, found: Sequence[Difference], own: Sequence[Item], other: Sequence[Item]) -> list[Named]:
-        """By the detector, if it has an object there in only this patrol; or else by the classifier. Not people."""
+        """Label each difference, leaving out people.
+
+        It takes the label of an object detected there in only this patrol, or else the classifier's.
+        """
         unmatched = [item for item in own if not any(same_spot(item, twin) for twin in other)]
         named: list[Named] = []
         for difference in sorted(found, key=lambda one: -len(one.points)):
@@ -74,7 +77,10 @@ class Namer:
 
 
 def distinct_objects(instances: Sequence[Instance]) -> list[Instance]:
-    """The recognised ones. Two of a kind that would overlap, and were never in one picture, are two ends of one."""
+    """The recognised objects, each once.
+
+    Two of a kind that overlap, and were never in one picture, are taken for two ends of one object.
+    """
     kept: list[Instance] = []
     for one in sorted((i for i in instances if i.recognised and i.label != PERSON), key=lambda i: -i.width_m):
         views = {seen.keyframe for seen in one.sightings}
@@ -121,7 +127,7 @@ def changes_and_inventory(
 
 
 def _likeness(old: Named, new: Named) -> float:
-    """Above zero if they may be one thing. The detector's word for it outweighs the look of its crops."""
+    """A score above zero if two differences may be one object. A shared label outweighs similar crops."""
     cosine = 0.0
     if old.embedding is not None and new.embedding is not None:
         cosine = float(old.embedding @ new.embedding / np.linalg.norm(old.embedding) / np.linalg.norm(new.embedding))
@@ -132,7 +138,7 @@ def _likeness(old: Named, new: Named) -> float:
 
 
 def _off_m(item: Item, difference: Difference) -> float:
-    """From an item's middle to the difference. What is far larger than that is what it stands on or by."""
+    """Roughly how far an item is from a difference. Infinite for a far larger item, such as the table under it."""
     apart_m = float(np.linalg.norm(difference.points - item.position, axis=1).min())
     return apart_m - item.width_m / 4 if item.width_m < 2.5 * difference.size_m else math.inf
 

@@ -67,7 +67,7 @@ class _Track:
 
     @property
     def against(self) -> float:
-        """A far or partial crop counts half. Depth is surer, so a view that shows it to be a picture counts twice."""
+        """The weight of evidence against the label. A far or partial crop counts half, and flatness in depth twice."""
         crops = sum(1 if _is_clear(s) else 0.5 for s in self.judged if s.opinion == "disagrees")
         return crops + 2 * sum(s.opinion == "picture" for s in self.judged) + self.failed_looks
 
@@ -78,8 +78,11 @@ class _Track:
         return max(0.3, 0.55 * max(self.width_m, width_m)) + 0.05 * range_m + drift_m
 
     def judge(self, sighting: Sighting) -> None:
-        """A later crop from the same viewpoint replaces the earlier, so that standing still adds no votes. But
-        part of a thing does not replace the whole, nor an unsure crop one that told something."""
+        """Add a crop's opinion.
+
+        It replaces an earlier one from the same viewpoint, so that standing still adds no votes. A cut-off crop does
+        not replace a whole one, nor an unsure opinion a sure one.
+        """
         elsewhere = [other for other in self.judged if distinct_viewpoints(sighting, other)]
         if sighting.opinion == "unsure" and any(o.opinion != "unsure" for o in self.judged if o not in elsewhere):
             return
@@ -92,7 +95,7 @@ def _weight(sighting: Sighting) -> float:
 
 
 def _whole_width_m(sighting: Sighting) -> float:
-    """Of a thing that the picture cuts off, the rest may lie to either side."""
+    """A sighting's width; for one that the picture cuts off, at least the smallest usual size of its kind."""
     partial = sighting.cut_off and sighting.label in PRIORS
     return max(sighting.width_m, PRIORS[sighting.label].size_m[0] if partial else 0.0)
 
@@ -349,7 +352,7 @@ def _same_object(one: _Track, other: _Track) -> bool:
     shared = [same_box(boxes[s.keyframe], s.box) for s in other.sightings if s.keyframe in boxes]
     side_by_side = shared.count(False)
     if one.label == other.label:
-        if apart_m < min(one.width_m, other.width_m) / 2:  # Two would stand inside each other.
+        if apart_m < min(one.width_m, other.width_m) / 2:  # Two objects this close would overlap.
             return True
         near = apart_m < one.reach_m(other.width_m, 2, other.walked_m)
         return 2 * side_by_side < len(other.sightings) and (near or _placed_short(one, other))
@@ -370,7 +373,10 @@ def _placed_short(one: _Track, other: _Track) -> bool:
 
 
 def _overrules(stronger: _Track, weaker: _Track) -> bool:
-    """Of two names for one object. Where the classifier has spoken for the weaker, the matter stays open."""
+    """Whether the stronger of two labels for one object replaces the weaker.
+
+    Not if the classifier supports the weaker, unless they are of one kind or a planner has ruled.
+    """
     heads = sorted((track.label.split()[-1] for track in (stronger, weaker)), key=len)
     same_kind = heads[1].endswith(heads[0])
     return same_kind or bool(stronger.ruling) or (not weaker.agreeing and bool(stronger.agreeing or not weaker.judged))

@@ -68,7 +68,7 @@ def _bottom_m(thing: Instance) -> float:
 
 
 def _over(upper: Instance, lower: Instance, *, resting: bool, within: bool = False) -> Fit:
-    """`within`: it will do if the lower one is in the space that the upper one stands over, as under a table."""
+    """Whether `upper` is over `lower`. With `within`, `lower` may be inside its outline, as under a table."""
     if gap_m(upper, lower) > _APART_M:
         return Fit.NO
     if upper.position[2] < lower.position[2] - _HEIGHT_SLACK_M:

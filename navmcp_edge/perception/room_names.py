@@ -32,7 +32,7 @@ _UNCHECKED, _GLIMPSED = 0.3, 0.6
 
 
 def count_votes(instances: Iterable[Instance], views: Sequence[RoomView] = (), sought: Iterable[str] = ()) -> Votes:
-    """For the kinds that furniture tells, and those `sought`. Each kind of furniture votes once."""
+    """The votes for each kind of room, and for the names `sought`. Each kind of furniture votes once."""
     votes = dict.fromkeys((*ROOM_KINDS, *sought), 0.0)
     belief: dict[str, float] = {}
     for instance in instances:
@@ -45,7 +45,7 @@ def count_votes(instances: Iterable[Instance], views: Sequence[RoomView] = (), s
 
 
 def _pooled(views: Sequence[RoomView]) -> Votes:
-    """The geometric mean, scaled to one view's total: what every view allows beats what half of them are sure of."""
+    """The views' votes combined by their geometric mean, which favours a name that every view allows."""
     if not views:
         return {}
     means = {
@@ -57,7 +57,7 @@ def _pooled(views: Sequence[RoomView]) -> Votes:
 
 
 def tells_of_its_room(label: str) -> bool:
-    """Whether it could name a room nearly alone, so that the classifier must check it."""
+    """Whether this furniture could name a room nearly alone, in which case the classifier must check it."""
     return max(_rooms_of(label).values(), default=0.0) >= 0.8 * _NAMES_FROM
 
 
@@ -128,7 +128,7 @@ def _rooms_of(label: str) -> dict[str, float]:
 
 
 def _belief(instance: Instance) -> float:
-    """What is remembered counts in full, since furniture seldom moves between questions."""
+    """How much an object's vote counts, from 0 to 1. A remembered one counts in full, as furniture seldom moves."""
     opinions = [sighting.opinion for sighting in instance.sightings]
     if instance.status == "candidate":
         return _GLIMPSED if opinions.count("agrees") > opinions.count("disagrees") else _UNCHECKED

@@ -55,7 +55,7 @@ class RoomViews:
         )
 
     def recall(self, views: Iterable[RoomView]) -> None:
-        """Take in a saved site's, but for those of somewhere that has been seen again."""
+        """Add a saved site's views, except those of spots that have been seen again since."""
         older = [old for old in views if all(math.dist(old.focus, view.focus) > _APART_M / 2 for view in self.views)]
         self.views, self._scored = (*older, *self.views), ()
 

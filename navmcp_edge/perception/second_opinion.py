@@ -38,7 +38,7 @@ def worth_judging(
 def judge_sightings(
     classifier: Classifier, picture: Image, cloud: Cloud, sightings: Sequence[Sighting], chosen: Sequence[bool]
 ) -> tuple[Sighting, ...]:
-    """The chosen ones get an opinion, in their order. One box under several names is encoded once."""
+    """The sightings, with the classifier's opinion added to the `chosen` ones. Each box is encoded only once."""
     encoded: list[tuple[Box, Floats]] = []
     judged = []
     for sighting, wanted in zip(sightings, chosen, strict=True):
@@ -58,7 +58,7 @@ def opinion(classifier: Classifier, embedding: Floats, sighting: Sighting, shape
         return "disagrees"
     if shape != "solid" and prior and not prior.flush:
         return "picture" if shape == "flat" else "unsure"
-    if shape != "solid" and not prior:  # Nothing says whether a real one is flat, so only the crop can.
+    if shape != "solid" and not prior:  # With no prior, depth cannot tell it from a poster, so ask the classifier.
         real, pictured = classifier.score(embedding, (label, f"poster of a {label}"))
         if pictured > real:
             return "unsure"

@@ -62,7 +62,7 @@ class MapSnapshot:
         return bool(self.plan.frontiers) or self.plan.fenced_off or any(room.open for room in self.plan.rooms)
 
     def from_start_m(self, points: Floats) -> Floats:
-        """The walk to about each point."""
+        """The walking distance from the start to near each point."""
         if self.ways is None:
             return np.zeros(len(points))
         return np.asarray(self.ways.walk_to_m(points[:, None] + _ABOUT_M).min(axis=1))
@@ -72,7 +72,7 @@ class MapSnapshot:
         return self.plan.room_at(self.pose.xy)
 
     def rooms_named(self, names: tuple[str, ...]) -> list[int]:
-        """Or that hold a spot of such a name."""
+        """The rooms that have one of these names, or that hold a spot so named."""
         holding = {self.plan.room_at(spot.point) for spot in self.named if spot.name in names}
         return [
             room for room, place in self.places.items() if room in holding or not set(names).isdisjoint(place.names)
@@ -224,7 +224,7 @@ class SemanticMap:
             ruled = tuple({place.name: 0 for place in reversed(self.renamed) if plan.room_at(place.point) == room.id})
             names = ruled or room_names(votes[room.id], corridor=room.corridor)
             marked = [place for place in self.named if plan.room_at(place.point) == room.id]
-            # A spot is no name for its room. Only a question about the spot needs to know which room to search.
+            # A named spot does not name its room, except for a question about the spot, which must search that room.
             spots = {
                 spot.name: spot.point for spot in marked if not spot.is_room and spot.name in self.room_views.sought
             }

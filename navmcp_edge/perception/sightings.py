@@ -94,7 +94,10 @@ def score_labels(detector: Detector, patches: Patches, labels: Sequence[str]) ->
 def find_sightings(
     patches: Patches, scores: Floats, labels: Sequence[str], sought: Collection[str], threshold: float, cloud: Cloud
 ) -> list[Sighting]:
-    """The sought first. Other labels compete for a box, but a sought one never loses it: the classifier decides."""
+    """The boxes over the threshold, placed by depth, with sought labels first.
+
+    Other labels compete for a box. A sought label keeps its box regardless, for the classifier to judge.
+    """
     patch_order, label_order = np.nonzero(
         scores >= [threshold * (1 if label in sought else _UNSOUGHT) for label in labels]
     )
@@ -135,7 +138,7 @@ def surface(box: Box, cloud: Cloud, *, may_be_flat: bool = True) -> Mask:
     raised = middle & (cloud.points[:, 2] > _FLOOR_M)
     if raised.sum() < max(3, _RAISED_SHARE * middle.sum()):
         return middle if may_be_flat else np.zeros_like(middle)
-    # Through leaves or spokes most rays reach the wall behind, but nothing stands with its foot below the floor.
+    # Most rays through leaves or spokes hit the wall behind. Drop depths that would put the box's foot underground.
     foot = cloud.to_map[2, :3] @ cloud.ray((box[0] + box[2]) / 2, box[3])
     standing = raised & (cloud.to_map[2, 3] + foot * cloud.depth_m > -_SUNK_M)
     if standing.sum() >= 3:

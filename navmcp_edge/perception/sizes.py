@@ -45,7 +45,7 @@ def width(thing: Instance) -> Range:
 
 
 def height(thing: Instance, *, standing: bool = False) -> Range:
-    """Its foot may be hidden, so unless it stands on the floor it is anything from what is seen of it to its top."""
+    """The range of an object's height. Off the floor, it is between the visible height and the height of its top."""
     whole = [sighting for sighting in thing.sightings if sighting.box[1] > _EDGE]
     best = sorted(whole or thing.sightings, key=lambda sighting: sighting.clarity)[-5:]
     tops_m = [_top_m(sighting) for sighting in best]

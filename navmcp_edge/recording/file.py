@@ -67,7 +67,7 @@ class RecordingFile:
         sync(path.parent)
 
     def has_room(self, messages: Sequence[Message]) -> bool:
-        """Supposing that nothing unsaved can be compressed."""
+        """Whether these messages fit in the budget, even if nothing unsaved compresses."""
         overhead_bytes = _ENDING_BYTES + _CHUNK_BYTES * self._chunks
         return self._unsaved.offset + self.waiting_bytes + _size(messages) + overhead_bytes <= self._budget_bytes
 

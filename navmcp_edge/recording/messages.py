@@ -170,6 +170,6 @@ def _plain(value: frozenset[str] | np.generic) -> object:
 
 
 def _with_data(message: Message, data: bytes) -> Message:
-    """In slices and past `json`: in one call, a still would keep the interpreter's lock from control for a tick."""
+    """Add the bytes to a JSON message as base64, in slices: one call would hold the interpreter's lock for a tick."""
     slices = [base64.b64encode(data[at : at + _SLICE_BYTES]) for at in range(0, len(data), _SLICE_BYTES)]
     return message[0], b"".join([message[1][:-1], b',"data":"', *slices, b'"}'])

@@ -59,7 +59,7 @@ class Scribe:
     def _write(self, file: RecordingFile, t: float, event: RecordedEvent) -> None:
         messages = self._messages.of(t, event)
         if not file.has_room(messages):
-            file.flush()  # Compressed, what was waiting takes less.
+            file.flush()  # Flushing compresses what is waiting, which may make room.
         if not file.has_room(messages):
             self._finish(t, full=True)
             if not self._destination.is_folder:

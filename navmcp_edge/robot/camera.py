@@ -100,7 +100,7 @@ class PosedCamera:
         return DepthFrame(self._taken_t(exposure), state.pose, range_m, lens, to_body)
 
     def _taken_t(self, exposure: Exposure) -> float:
-        """At a full turning speed, the pose on arrival would be out by 3.5 degrees."""
+        """When the frame was exposed. Its time of arrival would put a fast turn's heading out by 3.5 degrees."""
         return exposure.t - (self._profile.camera.delay_s if exposure.age_s is None else exposure.age_s)
 
 

@@ -162,7 +162,8 @@ class Commands:
                 self._changed.wait_for(lambda: self._stop_due or self._closing)
                 if not self._stop_due:
                     return
-                if not self._permitted:  # No zero Move will follow, so this must not overtake the last one.
+                # No zero Move will follow, so wait for the last Move, or this stop could overtake it.
+                if not self._permitted:
                     self._changed.wait_for(lambda: not self._in_flight, 0.02)
                     self._sent, self._pose_mode.ours = STILL, False
                     self._tell_watchdog(False)

@@ -216,7 +216,7 @@ class Go2:
         return state
 
     def _change(self, requests: tuple[Request, ...], done: Callable[[], bool], go_on: Callable[[], None]) -> None:
-        """A later request is tried only if the one before was accepted and did nothing, as `StandUp` has been."""
+        """Try each request until `done`. Some firmware accepts one, such as `StandUp`, and does nothing."""
         for request in requests:
             go_on()
             code = self._link.request(request)

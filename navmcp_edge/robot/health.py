@@ -50,7 +50,7 @@ class Health:
             self._held.add("fall")
         self._watch_progress(motion.pose, command, elapsed_s)
         self._watch_load(motion, elapsed_s)
-        # The frame changes when a fall or a lift ends, so that the stop at its start bears the true cause's name.
+        # The epoch changes when a fall or a lift ends, so that the stop at its start is reported as that fall or lift.
         was_off, self._off_its_feet = self._off_its_feet, _tipped(motion) or self._light_s >= LIFTED_S
         return self._handled(motion) or (was_off and not self._off_its_feet)
 
@@ -76,7 +76,7 @@ class Health:
         return events
 
     def forgive(self) -> None:
-        """On a person's word, forget what is over."""
+        """On arming: clear a stall, and a fall if the body is upright again."""
         self._held.discard("not_moving")
         self._stalled_s = 0.0
         if self.motion and not _tipped(self.motion):

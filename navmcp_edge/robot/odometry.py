@@ -33,7 +33,7 @@ class Odometry:
     def add(self, now: float, motion: Motion, *, displaced: bool = False) -> None:
         """`displaced` says that the body was moved by something other than its legs."""
         last, newest = self._last, self.newest
-        if motion == last:  # A live one always differs, if only in its stamp.
+        if motion == last:  # A repeated report is stale: a live one differs at least in its stamp.
             return
         if last and newest:
             if displaced or self._broken(last, motion, now - newest.t):

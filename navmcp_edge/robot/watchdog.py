@@ -102,7 +102,7 @@ def _main(subnet: str) -> None:
     signal.signal(signal.SIGTERM, signal.SIG_IGN)  # systemd sends it to every process of a unit that has crashed.
     os.set_blocking(sys.stdout.fileno(), False)
     link, parent = Sport(Go2Settings.model_validate({"subnet": subnet}), wait_s=0), os.getppid()
-    while link.version() is None and os.getppid() == parent:  # It gives no pulse until it can reach the robot.
+    while link.version() is None and os.getppid() == parent:  # Send no pulse until the robot can be reached.
         time.sleep(_PULSE_S)
     _watch(link)
 

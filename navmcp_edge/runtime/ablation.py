@@ -114,7 +114,7 @@ class AblatedRobot(MissionRobot):
 
     def _place_as_reported(self, place: Place) -> Place | None:
         views = tuple(keyframe for keyframe in place.keyframes if keyframe in self._reported)
-        # How much of a room was gone over is a fact of the journey, which a last view does not tell.
+        # A final view says nothing of how much of the room was searched.
         coverage = 0.0 if "final-view-only" in self._off else place.coverage
         return replace(place, keyframes=views, coverage=coverage) if views else None
 

@@ -42,7 +42,7 @@ class Corrector:
         return sighting
 
     async def dismiss(self, label: str, position: Position) -> None:
-        """By label and place, which a replay shares with the mission, as it does not ids."""
+        """Reject the nearest object with this label. Ids are not used, since they differ in a replay."""
         objects = self._semantic_map.objects
         apart_m = {one.id: math.dist(one.position, position) for one in objects.instances if one.label == label}
         if apart_m and min(apart_m.values()) < _SAME_OBJECT_M:

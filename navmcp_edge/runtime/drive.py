@@ -85,7 +85,7 @@ class Drive:
 
     @property
     def tilt_sign(self) -> int:
-        """As far as is known. Zero once the body has ignored a command to tilt."""
+        """The sign with which the body takes a tilt, as far as is known. Zero once it has ignored one."""
         return self._controller.lean.sign * self._controller.lean.able
 
     @property

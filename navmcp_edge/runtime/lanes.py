@@ -45,7 +45,7 @@ class ThreadLanes:
         self._lanes: dict[LaneName, tuple[queue.SimpleQueue[_Job | None], threading.Thread]] = {}
 
     async def run(self, lane: LaneName, job: Callable[[], T]) -> T:
-        if not self._lanes:  # The loop's thread comes first from now on, and not while models were loading on it.
+        if not self._lanes:  # Raise the loop's priority at the first job, so that models do not load at that priority.
             self._priority.enter_context(running_control())
         if lane not in self._lanes:
             jobs: queue.SimpleQueue[_Job | None] = queue.SimpleQueue()

@@ -39,7 +39,7 @@ class Follower(Protocol):
     """A mission, which holds positions of its own."""
 
     def paused(self) -> AbstractAsyncContextManager[None]:
-        """Meanwhile it is placing nothing."""
+        """Inside this block the mission adds nothing to the map, so the map may be moved."""
 
     async def move(self, shift: MapShift) -> None: ...
 
@@ -85,7 +85,7 @@ class Localizer:
             self._waiting.append(node)
 
     def pin(self, pose: Pose) -> Callable[[], Pose]:
-        """Tie a present pose to the graph. The result says where the graph has it by the time that it is asked."""
+        """Attach a pose to the latest node. Returns a function that gives the pose after any later corrections."""
         odometry, node, nodes = self._drive.frame.relative(pose), self._placed, self.mapper.nodes
 
         def placed() -> Pose:
@@ -123,7 +123,7 @@ class Localizer:
                 await follower.move(shift)
 
     def apply_lines(self) -> None:
-        """Tell the guard and the planners. A margin holds the graph's doubt, and grows with odometry from there."""
+        """Give the keep-out lines to the guard and the map, each with the pose graph's uncertainty in its margin."""
         walked_m = self._placed.walked_m if self._placed else 0.0
         doubts_m = {key: self._doubts_m.get(key, 0.0) for key in self.lines}
         lines = tuple(

@@ -78,7 +78,7 @@ class Marks:
         return {ids.setdefault(place.name.casefold(), _FIRST_PLACE_ID + len(ids)): place for place in named}
 
     def recall(self) -> None:
-        """At start-up: what the last process had. A damaged file may have meant that it had keep-out lines."""
+        """At start-up, read which marks the last process lost. A damaged file is taken to have held a keep-out line."""
         try:
             saved = _Saved.model_validate_json(self._file.read_bytes())
             self.lost, self._forgotten = Tally(lines=saved.lines, places=saved.places), saved.forgotten

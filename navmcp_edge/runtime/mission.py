@@ -85,7 +85,7 @@ class Mission:
         return self._result is not None
 
     async def begin(self) -> None:
-        for written in self.evidence.corrections(RESTATED)[-1:]:  # By the process that this one takes over from.
+        for written in self.evidence.corrections(RESTATED)[-1:]:  # A resumed mission keeps its restated query.
             self.evidence.restate(query_from(written))
         await self.robot.seek_what_is_asked()
         robot = self.robot

@@ -89,7 +89,7 @@ class MissionManager:
 
     @property
     def lock(self) -> str | None:
-        """What happened that a question may not undo."""
+        """Why the robot is locked, if it is. A question cannot lift a lock."""
         self._notice_faults()
         return self._lock
 
@@ -106,7 +106,7 @@ class MissionManager:
 
     @property
     def may_rest(self) -> bool:
-        """It stands on our word, and nobody has told it to stop."""
+        """Whether the robot may be told to lie down: this process stood it up, and it is not locked."""
         return self._stood and not (self.lock or self.resting or self._arming)
 
     @property
@@ -237,7 +237,7 @@ class MissionManager:
             finally:
                 self._arming = False
         await asyncio.sleep(2 * TICK_S)  # An event that still holds disarms it again within a tick.
-        self.marks.expire()  # Lines lost while it stood up are news to whoever gave the word.
+        self.marks.expire()  # Keep-out lines lost while it stood up must lock it again.
         if stops != self.stops or not drive.armed:
             events = [event for event in self.runtime.events if RESPONSES[event] == "stop"]
             raise Unavailable(f"The robot was not armed: {in_words(events[0] if events else self._why)}.")
@@ -246,7 +246,8 @@ class MissionManager:
 
     def _notice_faults(self) -> None:
         self.marks.expire()
-        if self._armed and (why := self.runtime.drive.disarmed) not in (None, RESTING):  # The runtime did it.
+        # The runtime disarmed it, for a fault.
+        if self._armed and (why := self.runtime.drive.disarmed) not in (None, RESTING):
             self._armed, self.stopped_t = False, monotonic()
             self._set_lock(why)
 

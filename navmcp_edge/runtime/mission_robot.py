@@ -100,7 +100,10 @@ class MissionRobot:
             yield
 
     async def move(self, shift: MapShift) -> None:
-        """Follow the map. If that has become a site's, take up again what was seen there before a restart."""
+        """Move the mission's positions with a corrected map.
+
+        On recognising a site, restore the objects that this mission saw there before a restart.
+        """
         evidence, semantic_map = self._evidence, self._semantic_map
         self.start = shift.pose(self.start)
         self.tracer.move(shift)
@@ -154,7 +157,7 @@ class MissionRobot:
             self._semantic_map.signs.seek(question.places)
             self._semantic_map.room_views.seek(rooms_asked(question))
             if (reach := reach_for(things_asked(question))) != occupancy.reach:
-                # What was near enough to see the one thing says nothing of the other.
+                # The new subject needs looks from another range or height, so coverage starts again.
                 occupancy.reach = reach
                 await self.forget_examined()
             await self.commit_findings()

@@ -111,7 +111,7 @@ class Observer:
         raise NavmcpError(NO_PICTURE)
 
     async def look_up(self, up_rad: float, reason: str, *, still: bool) -> tuple[View, Keyframe]:
-        """Examine a view with the body tilted. One that will not tilt is taken as it stands, which the view says."""
+        """Examine a view with the body tilted. If it will not tilt, the view is level, and records that."""
         async with self.busy:
             async with self._drive.tilted(-up_rad):
                 view = await self._steady_view(still=still)
@@ -136,7 +136,7 @@ class Observer:
             return
         async with self.busy:
             self._parts.emit(Sought(tuple(fresh)))
-            # The first are the question's own, which must never be dropped.
+            # The first labels come from the question, and are never dropped.
             known = (*self._sought, *fresh)
             self._sought = known if len(known) <= _MAX_SOUGHT else known[:4] + known[4 - _MAX_SOUGHT :]
             fresh = [label for label in fresh if label not in FURNISHINGS]

@@ -43,10 +43,11 @@ class Patroller:
         parts, robot, evidence = self._parts, self._robot, self._evidence
         assert robot.visit is not None
         site, started_s = robot.visit.status.name, evidence.now()
-        if self._resumed:  # The depth of its first part is gone.
+        if self._resumed:  # The depth views from before the restart are lost, so look at everything again.
             await robot.forget_examined()
         route, walked_m = Route((Leg("tour", "going round every room"),)), 0.0
-        if robot.visit.unrecognised:  # It may know the next room. A site with keep-out lines has refused already.
+        # Walk on, as it may recognise the next room. On a site with keep-out lines it has already refused to.
+        if robot.visit.unrecognised:
             walked_m = (await robot.travel(Intent(NAME, round(_SEEK_S / STEP_S), route=route))).path_m
             await robot.visit.seek()
             await robot.visit.join()

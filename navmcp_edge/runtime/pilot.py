@@ -76,7 +76,7 @@ async def pilot(
 
 
 def _within_a_turn(poses: Sequence[Pose]) -> Sequence[Pose]:
-    """Up to where they have turned almost half round. A heading beyond that would be reached the other way."""
+    """The poses up to almost a half turn. The follower would reach a later heading by turning the other way."""
     turned_rad = np.unwrap([pose.yaw for pose in poses])
     beyond = np.flatnonzero(np.abs(turned_rad) > _MOST_TURN_RAD)
     return poses[: max(beyond[0], 1)] if len(beyond) else poses

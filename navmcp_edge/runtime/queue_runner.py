@@ -57,7 +57,7 @@ class QueueRunner:
     async def _play(self, entry: Entry) -> None:
         try:
             question = understand(entry.question, entry.choices)
-            if not self._may_begin():  # `begin` would take the question for a person's word, and undo a cancel.
+            if not self._may_begin():  # Check first: `ask` would arm the robot as if a person had asked.
                 raise Unavailable("The robot was stopped or taken meanwhile.")
             job = await self._manager.ask(question, "queue", time_limit_s=entry.time_limit_s)
         except BadInput as error:

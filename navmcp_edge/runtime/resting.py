@@ -16,7 +16,10 @@ _POLL_S = 0.25
 
 
 async def rest_when_idle(manager: MissionManager) -> None:
-    """Until the mission manager is shut. One that a person has stopped stays as it is, unless it is spent."""
+    """Lay the robot down after a time, until the manager is shut.
+
+    A robot that a person has stopped stays standing, unless its battery is flat or it overheats.
+    """
     parts, runtime, clock = manager.built.parts, manager.runtime, asyncio.get_running_loop().time
     after_s, since_t = parts.settings.hardware.go2.rest_after_s, clock()
     while not manager.closed:

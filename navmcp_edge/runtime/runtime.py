@@ -67,7 +67,7 @@ class Runtime:
 
     @property
     def named_places(self) -> tuple[NamedPlace, ...]:
-        """With those of a site that the robot has yet to recognise."""
+        """The named places of this map, and those of a saved site that the robot has yet to recognise."""
         active, site = self.active_map, self.parts.site and self.parts.site.saved
         saved = site.contents.places if site and self.map_epoch != site.contents.epoch else []
         own = active.semantic_map.named if active else ()
@@ -102,7 +102,7 @@ class Runtime:
                 raise NavmcpError(f"The control loop has failed ({task.exception()!r}). Restart navmcp.")
         if not self.drive.armed:
             await self.parts.lanes.run("body", self.parts.robot.prepare)
-            if stops == self._stops:  # A stop that came while it was standing up is the later word.
+            if stops == self._stops:  # A stop that came while it was standing up overrides the arming.
                 self.drive.arm()
 
     def stop(self, reason: str) -> None:

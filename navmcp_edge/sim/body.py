@@ -207,5 +207,5 @@ class Walker:
 
 
 def _settled(now: float, wanted: float) -> float:
-    """One step nearer. It does arrive, so that a standing body's picture need not be drawn again."""
+    """One step towards `wanted`, ending exactly on it, so that a standing body's picture can be reused."""
     return wanted if abs(wanted - now) < 1e-4 else now + (wanted - now) * STEP_S / SETTLE_S

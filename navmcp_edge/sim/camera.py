@@ -63,7 +63,7 @@ class SimulatedCamera:
         return View(with_grain(rgb, self._chance(exposure)), lens, depth.to_body @ _COLOUR_TO_DEPTH, depth)
 
     def _chance(self, exposure: Exposure) -> np.random.Generator:
-        """Seeded by the moment, so that one frame more or less does not change the others."""
+        """The frame's own random generator, so that taking an extra frame does not change the noise of the others."""
         return np.random.default_rng((self._seed, exposure.moment.step))
 
     def _depth(self, exposure: Exposure) -> DepthFrame | None:

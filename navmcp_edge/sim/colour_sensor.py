@@ -29,13 +29,13 @@ def blurred(rgb: Image, streak_px: Floats) -> Image:
 
 
 def with_grain(rgb: Image, chance: np.random.Generator) -> Image:
-    """Drawing new numbers would cost more than drawing the picture, so it is a random stretch of the same ones."""
+    """Add noise from a random stretch of a stored table, since fresh noise would cost more than the picture."""
     grain = _grain(rgb.size)[chance.integers(_SHIFTS) :][: rgb.size].reshape(rgb.shape)
     return np.asarray(cv2.addWeighted(rgb, 1, grain, 1, -128), np.uint8)
 
 
 @lru_cache(maxsize=4)
 def _grain(size: int) -> NDArray[np.uint8]:
-    """About 128."""
+    """The table of noise, centred on 128."""
     levels = np.rint(128 + GRAIN * np.random.default_rng(0).standard_normal(8 * _SHIFTS + 1))
     return np.resize(levels.astype(np.uint8), size + _SHIFTS)

@@ -186,7 +186,7 @@ def _turn(pose: Pose) -> Floats:
 
 
 def _highest(heights: Floats, within_m: float) -> Floats:
-    """For each point, the highest surface that near to 0, or minus infinity."""
+    """For each point, the highest surface within `within_m` of height 0, or minus infinity."""
     highest: Floats = np.where(np.abs(heights) <= within_m, heights, -np.inf).max(axis=0, initial=-np.inf)
     return highest
 

@@ -129,7 +129,7 @@ def builtin_home() -> Home:
 def _furnish(plan: Plan, taste: Taste) -> list[tuple[Room, Piece]] | None:
     chance = taste.chance
     rooms = [room for room in plan.rooms if room.name != HALLWAY]
-    # Some kinds are always left out, so that there is something to ask about in vain.
+    # Some kinds are always left out, so that some questions have the answer "no".
     strays = {label: chance.choice(rooms) for label in chance.sample(list(STRAYS), min(len(rooms), len(STRAYS) - 3))}
     furnished = []
     for room in rooms:

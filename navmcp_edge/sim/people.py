@@ -30,7 +30,7 @@ class Pedestrian:
     def __init__(self, person: Person, walls: Ground, robot: Pose) -> None:
         self.person, self._walls = person, walls
         route = person.route
-        # Nobody puts a robot down under someone's feet, so they may begin further along.
+        # Start at the first point of the route that is well clear of the robot.
         first = max(range(len(route)), key=lambda index: min(robot.distance_to(route[index]), _AWAY_AT_FIRST_M))
         self._next, self._onward = (first + 1) % len(route), 1
         self.pose = Pose(*route[first], Pose(*route[first]).heading_to(route[self._next]))
@@ -95,7 +95,7 @@ class Crowd:
         return next((each.pose.xy for each in self.people if self._closing(before, after, each.pose.xy, 0.0)), None)
 
     def step(self, step_s: float, before: Pose, after: Pose) -> list[tuple[Point, bool]]:
-        """For each who now walks into the robot, where they are, and whether its latest step was towards them."""
+        """Move everyone. For each new contact, returns its place and whether the robot was stepping towards them."""
         contacts = []
         for each in self.people:
             if (spot := each.next_spot(step_s, after, self._profile)) is None:

@@ -43,7 +43,7 @@ class Stage:
         for array in (GL.COLOR_ARRAY, GL.TEXTURE_COORD_ARRAY):
             gl.call("EnableClientState" if coloured else "DisableClientState", array)
         gl.call("Disable", GL.TEXTURE_2D)
-        # OpenGL counts rows from the bottom. With y left pointing down, they are read in a picture's order.
+        # OpenGL counts rows from the bottom, so leaving y pointing down gives rows in a picture's order.
         x, y = 2 * lens.fx / lens.width, 2 * lens.fy / lens.height
         lensing = np.array([[x, 0, 0, 0], [0, y, 0, 0], [0, 0, 0, NEAR_M], [0, 0, 1, 0]])
         self._projection = lensing @ np.linalg.inv(to_scene)

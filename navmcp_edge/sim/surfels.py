@@ -38,7 +38,7 @@ class Surfels:
             a, b, c = batch.transpose(1, 2, 0).take(owners, axis=2)
             points = a + np.minimum(one, other) * (b - c) + np.maximum(one, other) * (c - a)
             within = np.flatnonzero((points[2] > low[2] + VOXEL_M) & (points[2] < high[2] - VOXEL_M))
-            order = chance.permutation(within)  # Of the samples in a voxel the last stands, so larger faces win.
+            order = chance.permutation(within)  # The last sample in a voxel wins, so shuffling favours larger faces.
             voxels, index = self._voxels((points - self._corner[:, None]) / VOXEL_M)[order], self._index.ravel()
             index[voxels] = order
             stands = index[voxels] == order

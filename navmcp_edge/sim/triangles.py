@@ -37,7 +37,7 @@ def interpolators(triangles: Floats) -> Floats:
     total = constant.sum(axis=1)
     upright = np.abs(total) < 1e-9
     weights /= np.where(upright, 1.0, total)[:, None, None]
-    weights[upright] = 0, 0, -1  # No point is over these.
+    weights[upright] = 0, 0, -1  # A negative weight, so that no point is over an upright triangle.
     return np.concatenate([weights, (weights * triangles[..., 2:]).sum(axis=1, keepdims=True)], axis=1)
 
 

@@ -50,7 +50,7 @@ def measure(selection: Selection, query: Measure) -> Verdict:
 
 
 def compare(selection: Selection, query: Compare | Which) -> Verdict:
-    """For `Which`, the value is the index of the thing that it is."""
+    """Compare two things. For `Which`, the value is the index of the chosen thing."""
     if query.aspect == "room":
         return _same_room(selection, query.thing, query.other)
     if query.aspect == "colour":
@@ -99,7 +99,7 @@ def _numbers(selection: Selection, query: Compare | Which) -> Verdict:
 
 
 def _lengths(selection: Selection, query: Compare | Which) -> Verdict:
-    """Where several objects fit a description, it must come out the same for all of them."""
+    """Compare sizes or distances. If several objects fit a description, the result must hold for all of them."""
     things = list(filter(None, (query.thing, query.other, query.to)))
     picks = [pick(selection, thing) for thing in things]
     if unsettled := _unpicked(picks):
@@ -143,14 +143,14 @@ def _unpicked(picks: Sequence[Verdict]) -> Verdict | None:
 
 
 def _with_more_views(selection: Selection, verdict: Verdict, things: Sequence[Thing]) -> Verdict:
-    """Going over the room that it is in shows it from other sides."""
+    """The verdict, with a need to search each thing's room, which will show the thing from other sides."""
     there = (replace(thing, room=thing.room or Room(containing=(thing,))) for thing in map(loosened, things))
     needs = (Need(search_for(thing, find_all=True)) for thing in there if coverage(selection, thing).unsearched)
     return replace(verdict, needs=(*verdict.needs, *needs))
 
 
 def _same_room(selection: Selection, thing: Thing, other: Thing) -> Verdict:
-    """Whether such a thing is in the other's room. Unless both have been found, the question rests on a mistake."""
+    """Whether two things are in one room. It has no value until both have been found."""
     picks = [pick(selection, one) for one in (thing, other)]
     if unsettled := _unpicked(picks):
         return unsettled

@@ -54,7 +54,7 @@ def searched_places(evidence: Evidence) -> list[Place]:
 
 
 def coverage(selection: Selection, thing: Thing, epoch: str | None = None) -> Coverage:
-    """With `epoch`, only what was mapped in that one counts."""
+    """How far the places where the thing could be have been searched. With `epoch`, only that epoch's map counts."""
     room, evidence = thing.room or Room(), selection.evidence
     fits = {place: selection.place_fit(room, place) for place in evidence.places if place.area_m2 >= LEAST_ROOM_M2}
     best = max(fits.values(), default=Fit.NO)
@@ -109,7 +109,10 @@ def _unchecked(selection: Selection, thing: Thing, places: Sequence[Place]) -> t
 
 
 def _doubt(selection: Selection, thing: Thing, places: Sequence[Place]) -> str | None:
-    """What was half seen before a restart has been seen again by a search that began afresh after it."""
+    """Why one may have been missed although these places are covered, or None.
+
+    Glimpses from before a restart are ignored, since the search after it began afresh.
+    """
     epochs = {selection.evidence.epoch, *(place.epoch for place in places)}
     if thing.vague:
         return "I know only some kinds of thing"

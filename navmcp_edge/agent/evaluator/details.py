@@ -34,7 +34,7 @@ def detail(selection: Selection, query: Is | Attribute) -> Verdict:
     asked, objects = visual_questions.detail(evidence.question, query), picked.objects[:_MAX_OBJECTS]
     read = {i.id: consensus(readings) for i in objects if (readings := readings_of(evidence, i, asked))}
     first, noun = read.get(objects[0].id), phrases.noun(thing)
-    # The others matter only once the first reads surely. The search for a closer view comes before any reading.
+    # For "the lamp", read other candidates only after the first has given a sure reading.
     each = objects if (first and first[1]) or thing.quantifier != "the" else objects[:1]
     looks = tuple(need for instance in each for need in looks_wanted(evidence, instance, asked))
     picked = replace(picked, needs=(*looks, *picked.needs) if objects[0].inspected else (*picked.needs, *looks))
@@ -102,7 +102,7 @@ def _of_several(
 
 
 def _of_a_room(selection: Selection, query: Is | Attribute, room: Room) -> Verdict:
-    """Furniture tells its kind. For anything else, what the summarizer makes of a view is only ever a guess."""
+    """A question about a room itself. Its kind comes from its furniture; anything else is the summarizer's guess."""
     evidence = selection.evidence
     places = [place for place in evidence.places if selection.place_fit(room, place) >= Fit.LIKELY and place.keyframes]
     if not places:

@@ -32,7 +32,7 @@ def listed(items: Sequence[str]) -> str:
 
 
 def whereabouts(thing: Thing) -> str:
-    """As it was described, with a blank in front: " on the desk in the office"."""
+    """Where the question says that the thing is, with a leading blank: " on the desk in the office"."""
     return "".join(f" {_relation(one)}" for one in thing.relations) + (f" in {room(thing.room)}" if thing.room else "")
 
 

@@ -20,7 +20,10 @@ _NO_TIME_S = 15.0
 
 
 def pick(selection: Selection, thing: Thing) -> Verdict:
-    """True with the objects meant; False if there are surely none; otherwise unsettled, with the likeliest."""
+    """Find the objects that a description refers to.
+
+    The value is True if they are found, False if there are surely none, and otherwise None, with the likeliest.
+    """
     evidence, loose = selection.evidence, loosened(thing)
     colours, search = selection.colours_wanted(loose), Need(search_for(loose), onward=True)
     for wanted in (thing, loose):
@@ -52,7 +55,7 @@ def pick(selection: Selection, thing: Thing) -> Verdict:
 
 
 def _disputed(selection: Selection, thing: Thing, covered: Coverage) -> tuple[Instance, ...]:
-    """The one thing left in a place that has been covered, which a close look spoke for and nothing against."""
+    """The only unconfirmed candidate in a covered place, if a close look supported it and no view opposed it."""
     if covered.unseen or len(covered.unchecked) != 1 or thing.vague:
         return ()
     instance = covered.unchecked[0]
@@ -62,7 +65,7 @@ def _disputed(selection: Selection, thing: Thing, covered: Coverage) -> tuple[In
 
 
 def _search_is_over(evidence: Evidence, thing: Thing, fit: Fit) -> bool:
-    """Against the name of its room, only a search of all that can be reached will do."""
+    """Whether to stop looking for a better fit. A candidate in the wrong room needs the whole building searched."""
     walks = (turn for turn in evidence.turns if turn.call.arguments.get("target") == thing.name)
     endings = {turn.result.get("stop_reason") for turn in walks}
     if not evidence.unexplored and evidence.places and all(place.searched for place in evidence.places):

@@ -22,7 +22,7 @@ _MAX_NAMED = 8
 
 
 def sweep(room: Room | None = None) -> Need:
-    """With no name, the room that the robot is in."""
+    """The call that searches a room: with no name, the one that the robot is in."""
     name = f"the {room.name}"[:400] if room and room.name and not room.here else "this room"
     return Need(NavigateByInstruction(instruction=f"search {name}", max_steps=STEPS))
 
@@ -33,7 +33,7 @@ def where(selection: Selection, query: Where, offered: Sequence[Thing | None] = 
     if not picked.value:
         return replace(picked, value=None, says=picked.says.replace("there is", "I found", 1))
     instance, place = picked.objects[0], selection.place_of(picked.objects[0])
-    # A stray object says nothing of its room: the furniture round it does.
+    # The room is named from the furniture round the object, so more of it may have to be seen.
     if instance.epoch != selection.evidence.epoch:
         picked = picked if instance.places else replace(picked, needs=(Need(search_for(loosened(thing)), onward=True),))
     elif not (place and place.searched and place.names):
@@ -41,7 +41,7 @@ def where(selection: Selection, query: Where, offered: Sequence[Thing | None] = 
     name = phrases.spoken(instance.label) if thing.vague else phrases.noun(thing)
     if options := offered or query.options:
         return _among(selection, picked, options, name)
-    # Asked where in a given room it is, the room is no answer.
+    # For "where in the kitchen is it?", "in the kitchen" is no answer.
     room = "" if thing.room and thing.room.name and not query.room_only else phrases.in_its_room(instance, thing.room)
     if room:
         return replace(picked, value=room.strip(), says=f"the {name} is{room}", objects=(instance,))
@@ -53,7 +53,7 @@ def where(selection: Selection, query: Where, offered: Sequence[Thing | None] = 
 
 
 def _among(selection: Selection, picked: Verdict, options: Sequence[Thing | None], name: str) -> Verdict:
-    """One that is sure will do. One that is only likely needs the others to be ruled out."""
+    """Choose among the places offered. A sure fit is enough; a likely one needs the others ruled out."""
     guess = None
     for instance in picked.objects:
         fits = [selection.fit(option, instance) if option else Fit.NO for option in options]
@@ -116,7 +116,7 @@ def _landmarks_of(thing: Thing) -> list[Thing]:
 
 
 def _as_picked(thing: Thing) -> Thing:
-    """Without the room, which has only served to choose the landmark."""
+    """The thing without its room, if the room served only to choose its landmark."""
     return replace(thing, room=None) if thing.room and thing.relations else thing
 
 

@@ -52,7 +52,7 @@ def exists(selection: Selection, thing: Thing) -> Verdict:
 
 
 def tally(selection: Selection, thing: Thing) -> Verdict:
-    """The number, if that is settled. Either way, its objects are those that surely count."""
+    """Count the thing. The value is None until the count is settled; the objects are those confirmed so far."""
     evidence, counted = selection.evidence, _counted(selection.fitting(thing))
     number, covered = len(counted), coverage(selection, thing, counted[0].epoch if counted else None)
     unchecked = covered.unsearched or not all(instance.inspected for instance in counted)
@@ -82,7 +82,7 @@ def count(selection: Selection, query: Count) -> Verdict:
 
 
 def surely_distinct(counted: Sequence[Instance]) -> int:
-    """Before a search is over, one object may still stand for two, so only those looked at closely are sure."""
+    """How many of these are surely different objects. Until a close look, two instances may be one object."""
     return sum(instance.inspected and instance.score >= _FAINT_SCORE for instance in counted)
 
 
@@ -91,7 +91,7 @@ def _how_many(thing: Thing, number: int, hedge: str = "") -> str:
 
 
 def _counted(found: Sequence[Instance]) -> tuple[Instance, ...]:
-    """Each room's from the fullest visit to it, and all from one odometry epoch."""
+    """The instances to count: in each room, those of the visit that saw the most, all from the latest epoch."""
     latest = max(found, key=lambda instance: int(instance.sightings[-1].keyframe[1:]), default=None)
     current = [instance for instance in found if latest and instance.epoch == latest.epoch]
     rooms = dict.fromkeys(instance.room for instance in current)
@@ -108,7 +108,7 @@ def _fullest_visit(instances: Sequence[Instance]) -> list[Instance]:
 
 
 def _doubt_of_count(selection: Selection, counted: Sequence[Instance]) -> str | None:
-    """Where the detector barely finds any, or they stand within a larger thing's outline, it has missed others."""
+    """Why the count may be too low, or None: faint detections, or a larger object that may hide more."""
     if max(instance.score for instance in counted) < _FAINT_SCORE:
         return "I could hardly make them out"
     larger = [instance for instance in selection.confirmed if instance not in counted]

@@ -23,7 +23,7 @@ def are_alike(colour: str, other: str) -> bool:
 
 
 def readings_of(evidence: Evidence, instance: Instance, asked: VisualQuestion) -> list[Reading]:
-    """The latest from each view."""
+    """The latest reading of this object, for this question, from each keyframe."""
     readings = (reading for s in instance.sightings for reading in evidence.readings.get(s.keyframe, ()))
     return list({r.keyframe: r for r in readings if (r.instance, r.query) == (instance.id, asked.text)}.values())
 
@@ -31,7 +31,7 @@ def readings_of(evidence: Evidence, instance: Instance, asked: VisualQuestion) -
 def looks_wanted(evidence: Evidence, instance: Instance, asked: VisualQuestion) -> list[Need]:
     """The views to read, best first, or none once it is settled."""
     readings = readings_of(evidence, instance, asked)
-    # The summarizer takes seconds, and more of its readings would still be a guess.
+    # One guess from the summarizer is enough: more would take seconds each, and still be guesses.
     guessed = any(reading.source == "summarizer" and not reading.sure for reading in readings)
     settled = max(Counter(reading.reply for reading in readings if reading.sure).values(), default=0) >= 2
     if guessed or settled or len(readings) >= _MAX_VIEWS:

@@ -29,7 +29,7 @@ _MAX_READ = 6
 
 
 class Selection:
-    """Of the evidence as it stands. Make a new one when that changes."""
+    """Matches descriptions against the evidence, and caches the results. Make a new one when the evidence changes."""
 
     def __init__(self, evidence: Evidence) -> None:
         self.evidence = evidence
@@ -39,7 +39,10 @@ class Selection:
         self._named: dict[str, list[Instance]] = {}
 
     def named(self, name: str) -> list[Instance]:
-        """The confirmed objects that may be called so. For what is not sought by name, the detector alone won't do."""
+        """The confirmed objects with this name.
+
+        For "anything", only those that the classifier or a planner recognised.
+        """
         if name not in self._named:
             labels = labels_for(name, self.evidence.kinships)
             self._named[name] = [i for i in self.confirmed if (i.recognised if name == ANYTHING else i.label in labels)]
@@ -52,7 +55,7 @@ class Selection:
         return sorted(found, key=lambda i: (-self.fit(thing, i), not i.inspected, i.epoch != epoch, -i.best.score))
 
     def fit(self, thing: Thing, instance: Instance) -> Fit:
-        """Of all but its name."""
+        """How well an object fits a description's attributes, relations and room. The name is not checked."""
         if (thing, instance.id) not in self._fits:
             fits = [self._word_fit(word, thing, instance) for word in thing.attributes]
             fits += [self._relation_fit(relation, thing, instance) for relation in thing.relations]
@@ -98,7 +101,7 @@ class Selection:
         if name is None or name in names:
             return Fit.LIKELY if room.attributes or room.relations else Fit.YES
         given = (place.name for place in self.evidence.question.named_places)
-        # Where only its look tells a place, no other name rules it out: a basement may hold a bedroom.
+        # A name that no furniture implies is not ruled out by another name: a basement may hold a bedroom.
         if name not in (*ROOM_KINDS, HALLWAY, THIS_ROOM, *given) and not known_by_sign(name):
             return Fit.MAYBE
         identified = any(name in place.names for place in self.evidence.places)
@@ -138,7 +141,7 @@ class Selection:
         best = max(fits, default=Fit.NO)
         if best > Fit.NO:
             return min(best, Fit.LIKELY) if relation.part else best
-        # It is by none of those found. Another may yet be found, unless it is the one meant that has been.
+        # It is near none of the landmarks found so far. Another may turn up, unless "the" landmark is already found.
         place = self.place_of(instance)
         identified = all(other.quantifier == "the" and self.fitting(other) for other in others)
         known = identified or (all(anchors) and place is not None and place.searched)

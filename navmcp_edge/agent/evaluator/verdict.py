@@ -48,7 +48,7 @@ class Verdict:
 
 
 def joined(verdicts: Sequence[Verdict], value: Value | None, says: str) -> Verdict:
-    """One that rests on all of these."""
+    """A verdict with this value, and the needs and evidence of all of these."""
 
     firsts = [instance for one in verdicts for instance in one.objects[:1]]
     return Verdict(

@@ -81,7 +81,7 @@ async def check_answer(
 
 
 async def judge_after_reading(evidence: Evidence, robot: RobotActions) -> tuple[Selection, Verdict]:
-    """The verdict once the stored views that it wants read have been."""
+    """Read the stored crops that the evaluator asks for, then return its verdict."""
     for _ in range(_MAX_READINGS):
         verdict = judge(selection := Selection(evidence))
         zoom = next((need.call for need in verdict.needs if isinstance(need.call, ZoomInObject)), None)
@@ -121,7 +121,7 @@ def _with_caveats(text: str, assumptions: Sequence[str], absent: str | None) -> 
 
 
 def _rests_on_a_correction(evidence: Evidence, verdict: Verdict) -> bool:
-    """Whether it may: one about another kind of object, or about a room that plays no part, does not count."""
+    """Whether a planner's correction could have affected the verdict. One about other objects or rooms cannot."""
     involved = (*verdict.objects, *verdict.landmarks)
     labels = {*labels_asked(evidence), *(instance.label for instance in involved)}
     anything = any(thing.name == q.ANYTHING for thing in evidence.question.things)
@@ -154,7 +154,7 @@ def _require_coverage(selection: Selection, things: Sequence[q.Thing], said: Mea
         if covered.unseen and not (at_a_landmark and selection.evidence.shown):
             call = covered.remedy or spelled(search_for(thing, find_all=not said.absent))
             raise Refusal(f"{lacking}: {covered.unseen}. Call {call}.")
-        for instance in covered.unchecked:  # One that the planner has seen, it may judge for itself.
+        for instance in covered.unchecked:  # A planner may dismiss a candidate only if it was shown a picture of it.
             if selection.evidence.shown.isdisjoint(sighting.keyframe for sighting in instance.sightings):
                 look = spelled(GoTo(object=instance.id, show=bool(selection.evidence.shown)))
                 raise Refusal(f"{lacking}: object {instance.id} may be one. Call {look}.")
@@ -168,7 +168,7 @@ def _require_coverage(selection: Selection, things: Sequence[q.Thing], said: Mea
 
 
 def _require_first_question_covered(selection: Selection, said: Meaning) -> None:
-    """Restating "is there a guitar?" as "is there a guitar in here?" does not make a "no" cheaper."""
+    """A "no" needs the coverage of the original question, even if the planner has restated it more narrowly."""
     evidence = selection.evidence
     first = evidence.brief.question
     if first.understood and first.query != evidence.question.query and said.absent:

@@ -17,7 +17,7 @@ from navmcp_edge.core.records import Citation
 
 
 def cite(selection: Selection, verdict: Verdict, cited: Sequence[str]) -> tuple[Citation, ...]:
-    """None if no cited keyframe shows what the verdict is about. An object that it rests on is cited in any case."""
+    """The citations for a verdict, with its landmarks added. Empty if no cited keyframe shows its subject."""
     evidence = selection.evidence
     citations = _of_subjects(evidence, verdict, cited)
     for instance in verdict.landmarks if citations and verdict.value is not None else ():

@@ -7,7 +7,7 @@ from navmcp_edge.core import query as q
 
 
 def swept(query: q.Query | None, said: Meaning) -> list[q.Thing]:
-    """The things of which this answer says that there are none, or no more."""
+    """The things for which this answer needs a full search: it says that there are none, or gives their total."""
     subjects = [subject for subject in q.subjects(query) if isinstance(subject, q.Thing)]
     if not q.asks_yes_or_no(query):
         total = isinstance(query, q.Count) and (said.count is None or said.count[1] is not None)

@@ -74,7 +74,7 @@ def _first_unread(
 
 
 def _spells(text: str, word: str) -> bool:
-    """As `says`, but for a word in which a lost blank or a capital must not pass as a boundary."""
+    """Whether the text has this word, in any case. Punctuation alone always passes."""
     return says(text, word) or says(text.casefold(), word.casefold()) or not any(map(str.isalnum, word))
 
 
@@ -114,7 +114,7 @@ def _keyframes(lines: Iterable[Line]) -> set[str]:
 
 
 def arguments_for(text_query: TextQuery) -> dict[str, object]:
-    """Of the `read_text` call that would settle it."""
+    """The arguments of the `read_text` call that would settle the query."""
     given = {
         "target": text_query.target[:80],
         "room": text_query.room and text_query.room[:80],

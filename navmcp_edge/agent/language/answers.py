@@ -113,7 +113,7 @@ def _meaning(text: str, question: Question) -> Meaning:
 
 
 def _clauses(words: list[str]) -> list[list[str]]:
-    """So that a negation or a state reaches no further than its own."""
+    """Split into clauses, so that a negation or a state applies only within its own."""
 
     def joins(index: int) -> bool:
         sides = (words[max(0, index - 6) : index], words[index + 1 : index + 6])
@@ -131,7 +131,7 @@ def _interjection(clause: list[str]) -> bool | None:
 
 
 def _is_object(clause: list[str], mention: Mention) -> bool:
-    """Not a part of one, as "its screen" is, nor a word for the evidence."""
+    """Whether a mention names an object, rather than a part ("its screen") or the evidence ("the picture")."""
     return clause[mention.start] != "its" and not _EVIDENCE.search(mention.words[-1])
 
 
@@ -153,7 +153,7 @@ def _is_about_subject(clause: list[str], question: Question) -> bool:
 
 
 def _is_denied(clause: list[str]) -> bool:
-    """As a whole, and not only in its tail: "a sofa with no cushions"."""
+    """Whether the clause is negated. The "no" of "a sofa with no cushions" does not count."""
     return any(word in _DENIALS and at(clause, index - 1) != "with" for index, word in enumerate(clause))
 
 

@@ -52,7 +52,7 @@ class PlaceNames:
         return text
 
     def unmasked(self, value: Any) -> Any:
-        """A query, or any part of one."""
+        """A query, or any part of one, with the operator's names put back."""
         if is_dataclass(value) and not isinstance(value, type):
             return replace(value, **{name: self.unmasked(inner) for name, inner in vars(value).items()})
         if isinstance(value, tuple):
@@ -75,7 +75,8 @@ class PlaceNames:
             task=self.unmasked(read.task),
             unread=self.unmasked(read.unread),
             aside=self.unmasked(read.aside),
-            core=_STAND_IN.sub("room", read.core),  # It is put to a model, to which the name would mean nothing.
+            # This text goes to a model, which would not know the operator's name for the place.
+            core=_STAND_IN.sub("room", read.core),
             named_places=places,
         )
 

@@ -63,7 +63,7 @@ class Parser:
         """From each place, the next few words, then fewer, each with where they end."""
 
     def read(self, part: str, start: int = 0) -> dict[int, Any]:
-        """From each place where it can end, furthest first, to its value by the first rule that ends there."""
+        """Every way to read `part` from `start`, as {end: value}, longest first. The first rule to end there wins."""
         if (part, start) not in self._read:
             rules, found = self._grammar[part], dict[int, Any]()
             for end, value in rules(self, start) if callable(rules) else self._apply(rules, start):

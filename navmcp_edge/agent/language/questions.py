@@ -40,7 +40,7 @@ def understand(text: str, choices: Sequence[str] = ()) -> Question:
     unread, query = (*said.unread, *words[MAX_WORDS:]), said.query
     cannot = _cannot(said.words) if unread or _PRICES.intersection(said.words) else None
     if {"not", "avoid", "stay", "keep"} & {*unread} and any(mention.room for mention in mentions(list(unread))):
-        cannot = "order"  # To walk off for a picture might be to disobey it.
+        cannot = "order"  # It may say to keep out of a room, so the robot must not walk off for a picture.
     if query is None and (first := next(iter(mentions(said.words)), None)):
         # The subject is clear enough to bring back its picture.
         query = q.Attribute(replace(first.thing, quantifier="the") if first.thing else q.Room(first.room))
@@ -62,7 +62,8 @@ def _cannot(words: list[str]) -> Cannot | None:
         return "language" if words else None
     if _PRICES.intersection(words):
         return "price"
-    dated = not lex.PAST.isdisjoint(words) and lex.PLACED.isdisjoint(words)  # What was put there may still be.
+    # "Did I leave it there yesterday?" can still be answered by looking.
+    dated = not lex.PAST.isdisjoint(words) and lex.PLACED.isdisjoint(words)
     if words[0] in ("when", "will") or dated or has(words[:2], "was", "were", "who did"):
         return "past"
     if words[0] in ("to", "into") or (is_verb(words[0]) and words[0] not in lex.AUXILIARIES and not is_known(words[0])):

@@ -124,7 +124,7 @@ def _read(sentence: list[str]) -> Said:
     stages = _unframed(sentence)
     for words in stages:
         leaving = not lex.PLACED.isdisjoint(words) or not {"leave", "turn", "switch", "forget"}.isdisjoint(words)
-        # What was left some way at some time is asked of how it is now.
+        # "Did I leave it on yesterday?" asks whether it is on now, so the time is dropped.
         words = words[:-1] if leaving and words[-1] in lex.PAST and words[0] not in ("was", "were") else words
         parser = Parser(QUESTIONS, words[:MAX_WORDS])
         if len(words) <= MAX_WORDS and (query := parser.whole("question")):
@@ -134,7 +134,7 @@ def _read(sentence: list[str]) -> Said:
 
 
 def _weight(said: Said, index: int) -> tuple[bool, bool, int]:
-    """The last sentence that asks outright, unless it adds nothing, as "can you see it?" does not."""
+    """A sort key for choosing the question: the last sentence that asks something, other than "can you see it?"."""
     words = said.words
     adds = not (len(words) <= 3 and words[-1] in _PRONOUNS and words[0] not in lex.QUESTION_WORDS)
     asks = words[0] in _OPENERS or at(words, 1) in ("which", "what") or (words[0] == "count" and bool(said.query))

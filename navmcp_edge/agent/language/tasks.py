@@ -31,7 +31,7 @@ _HOURS = {"hour": 1, "day": 24, "week": 168}
 
 
 def task_in(words: Sequence[str]) -> Task | None:
-    """Only if it takes in every word."""
+    """The patrol or the question about the past that these words make. None unless every word is used."""
     said = " ".join(word for word in words if word not in lex.PUNCTUATION)
     said = re.sub(f"^{_POLITE}| please$", "", said)
     if re.fullmatch(_PATROL, said):

@@ -81,7 +81,7 @@ class Dialogue:
                     style = "schema"
             except ChatFailure as failure:
                 if failure.fault in ("too_long", "rejected") and able.reply_tokens > 0:
-                    able.reply_tokens = -1  # It will take no higher cap.
+                    able.reply_tokens = -1  # The server refused the raised cap, so do not raise it again.
                 elif failure.fault == "too_long" and able.context_tokens > MIN_CONTEXT_TOKENS:
                     self._shrink()
                 elif failure.fault in ("no_pictures", "rejected", "too_long") and picture is not None:
@@ -131,7 +131,10 @@ class Dialogue:
         return True
 
     def _wanted_picture(self, evidence: Evidence) -> str | None:
-        """One asked for before an outage is still owed after it, for as long as the request is in view."""
+        """The picture to send with this turn.
+
+        One that an outage held back is sent while its request is in the context.
+        """
         asked = [turn.result.get("picture") for turn in evidence.turns[-WHOLE_RESULTS:]]
         owed = [keyframe for keyframe in asked[:-1] if keyframe not in self._sent]
         kept = (

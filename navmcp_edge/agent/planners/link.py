@@ -60,7 +60,8 @@ class PlannerLink:
                 outcome.set_result(self._chat.complete(prompt, exchange))
             except ChatFailure as failure:
                 outcome.set_exception(failure)
-            except Exception as error:  # No surprise in a client may end the mission. Its text might hold the key.
+            # No error in a client may end the mission. Its text is dropped, as it may hold the key.
+            except Exception as error:
                 outcome.set_exception(ChatFailure("link", f"the request failed with {type(error).__name__}"))
 
         threading.Thread(target=work, name="planner-request", daemon=True).start()

@@ -79,7 +79,7 @@ def call_schema(tools: tuple[str, ...] = _ALL) -> Json:
 
 @lru_cache(maxsize=16)
 def count_fixed_tokens(text: str) -> int:
-    """Of the rules or the tools, which are much the same at each turn."""
+    """`count_tokens`, cached for the rules and the tool list, which hardly change between turns."""
     return count_tokens(text)
 
 

@@ -103,7 +103,7 @@ class Toolbox:
         evidence, choice = self._evidence, self._given_choice(call.choice)
         named = dict.fromkeys([*call.citations, *_KEYFRAME.findall(call.text)])
         seen = [evidence.keyframes[keyframe] for keyframe in named if keyframe in evidence.keyframes]
-        # The rules planner's own doubts are the gate's over again, so with no gate its guess goes through as well.
+        # The rules planner applies the gate's tests itself, so with the gate off its guess is accepted too.
         if "no-gate" in evidence.brief.ablations and (text := choice if call.unknown else call.text):
             self.answer = Answer(text, choice, tuple(Citation(k, "not checked") for k in seen), True)
             return {"status": "answered"}
@@ -117,7 +117,7 @@ class Toolbox:
         except Refusal:
             await evidence.put_goal(goal, resolved=False)
             raise
-        for goal in list(evidence.open_goals):  # Each served the question, which is now answered.
+        for goal in list(evidence.open_goals):  # The question is answered, so its sub-goals are too.
             await evidence.put_goal(goal, resolved=True)
         self.answer = answer
         return {"status": "answered"}

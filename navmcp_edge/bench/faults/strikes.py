@@ -48,7 +48,7 @@ class Aim:
         return self.chance.choice([moment for gap_m, moment in gaps if gap_m <= near_m])
 
     def in_the_way(self, hazard: Hazard, ahead_m: Callable[[float], float]) -> tuple[Moment, Hazard]:
-        """A moment at speed, and the hazard on the path that the robot is about to take, so far ahead for its speed."""
+        """A moment at speed, and the hazard placed on the robot's path. `ahead_m` gives its distance from the speed."""
         moving = self.moving()
         for moment in self.chance.sample(moving, len(moving)):
             face_m = ahead_m(moment.speed_mps)

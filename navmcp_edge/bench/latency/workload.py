@@ -83,7 +83,8 @@ class Workload:
 
     async def run(self, seconds: float, say: Callable[[str], None]) -> Timings:
         say(f"An idle ticker, for {seconds * _IDLE_SHARE:.0f} s")
-        idle_w = await self._parts.lanes.run("planner", self._board.watts)  # The ticker so has the loop's priority.
+        # Using a lane raises the loop's priority, so the idle ticker is timed with it too.
+        idle_w = await self._parts.lanes.run("planner", self._board.watts)
         idle_late_s = await idle_lateness_s(seconds * _IDLE_SHARE)
         say("Each model by itself")
         alone = await self._each_model_alone(seconds * _UNLOADED_SHARE)

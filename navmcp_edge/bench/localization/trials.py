@@ -66,7 +66,7 @@ def survey(building: Building, profile: RobotProfile, metres: float, seed: int) 
 
 
 def restart(building: Building, site_of: Building, profile: RobotProfile, seed: int) -> Json:
-    """At a random spot of `building`, with the site of that or of another."""
+    """Restart at a random spot of `building` with the saved site of `site_of`, which may be another building."""
     chance = Random(f"restart {seed}")
     scene = with_furniture_moved(building.home, FURNITURE_MOVED, chance).scene if building.home else building.scene
 

@@ -40,7 +40,7 @@ def detect(detector: Detector, picture: Image, cloud: Cloud, labels: Sequence[st
 def with_truth(
     sightings: Sequence[Sighting], stored: StoredView, listed: Collection[str]
 ) -> list[tuple[Sighting, bool]]:
-    """Those whose truth is known. `listed` are the labels that a complete truth would list."""
+    """Each sighting whose truth is known, with that truth. `listed` are the labels for which the truth is complete."""
     return [(s, true) for s in sightings if (true := _is_true(s, stored, listed)) is not None]
 
 
@@ -70,7 +70,7 @@ def judge(
 
 
 def sighting_of(thing: Thing, sightings: Sequence[Sighting]) -> Sighting | None:
-    """The surest that boxes it under a right name."""
+    """The highest-scoring sighting that has this thing's box and one of its names."""
     fitting = (s for s in sightings if same_box(s.box, thing.box) and thing.is_a(s.label))
     return max(fitting, key=lambda sighting: sighting.score, default=None)
 

@@ -73,7 +73,7 @@ def sure_cut(samples: Sequence[tuple[float, bool]]) -> float:
 
 
 def best_cut(samples: Iterable[tuple[float, bool]], chance: float, steps: Sequence[float]) -> float:
-    """The step above which the true most outweigh the false, each at the odds that `chance` sets."""
+    """The threshold among `steps` with the best gain: `1 - chance` for a true sample kept, `-chance` for a false."""
     values, truths = np.array(list(samples)).T
     gains = (values >= np.array(steps)[:, None]) @ (truths - chance)
     best = np.flatnonzero(np.isclose(gains, gains.max()))

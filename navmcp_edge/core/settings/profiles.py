@@ -59,7 +59,7 @@ def merge(lower: Table, upper: Table) -> Table:
     for key, value in upper.items():
         below = lower.get(key, {})
         if isinstance(value, dict):
-            # What should have been a table stays, so that it is reported rather than covered up.
+            # A lower layer's wrong value is kept, so that validation reports it.
             value = merge(below, value) if isinstance(below, dict) else below
         merged[key] = value
     return merged

@@ -67,7 +67,8 @@ def run_and_show(settings: Settings, question: Question, *, as_json: bool, resum
     from navmcp_edge.runtime.locks import SavedLock
     from navmcp_edge.runtime.mission_manager import Locked
 
-    if settings.real_robot and (lock := SavedLock(settings).read()):  # A simulated one is made anew for each command.
+    # A simulated robot is new for each command, so it has no lock.
+    if settings.real_robot and (lock := SavedLock(settings).read()):
         raise Locked(lock)
     with assemble(settings, fetch_and_load_models) as built:
         say_if_builtin_home(settings)
@@ -119,7 +120,7 @@ async def _mission(built: Assembly, question: Question, resume: str | None) -> R
         try:
             await runtime.arm()
         except NavmcpError:
-            if interrupted:  # It was standing up.
+            if interrupted:  # The stop came while the robot was standing up.
                 raise typer.Abort from None
             raise
         with progress(vitals) as report:

@@ -99,7 +99,7 @@ class Client:
             if interrupted:
                 raise typer.Abort
             interrupted = True
-            self.halt(f"{path}/cancel" if path else "/v1/stop")  # Until the mission has a name, only a stop reaches it.
+            self.halt(f"{path}/cancel" if path else "/v1/stop")  # With no mission id yet, only a stop can end it.
 
         stamp = self._stamp()
         handlers = {number: signal.signal(number, interrupt) for number in STOP_SIGNALS}

@@ -37,7 +37,7 @@ def _as_it_was(settings: Settings, mission: Unfinished) -> Settings:
     merged = given | {name: section | given.get(name, {}) for name, section in mission.setup.items()}
     if (
         mission.time_limit_s != MissionSettings(**mission.setup.get("mission", {})).time_limit_s
-    ):  # It came with the question.
+    ):  # The limit was given with the question, not in the settings.
         merged["mission"] = merged.get("mission", {}) | {"time_limit_s": mission.time_limit_s}
     if mission.robot != "habitat":
         merged.pop("habitat", None)

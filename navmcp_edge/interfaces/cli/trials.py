@@ -70,7 +70,7 @@ def _trial(run: Run, episode: Episode, robot: Callable[[], Assembly]) -> Json:
 
 
 def _set_aside(earlier: Json) -> Json:
-    """What is carried over from a trial whose row has been edited. A real walk cannot be had again from a seed."""
+    """The discarded attempts of a trial whose row was edited. They are kept, since a real walk cannot be rerun."""
     discarded = earlier.get("discarded", [])
     if "result" in earlier:
         errors.print(
@@ -103,7 +103,7 @@ def _attempt(run: Run, episode: Episode, built: Assembly) -> tuple[Json, bool]:
         return f"{walking[-1].drive.walked_m if walking else 0:5.1f} m"
 
     while True:
-        if sys.stdin.isatty():  # Nothing typed before the robot was placed is the word to move it.
+        if sys.stdin.isatty():  # Discard anything typed earlier, so that it cannot start the robot.
             termios.tcflush(sys.stdin, termios.TCIFLUSH)
         if _word("Stand clear with the remote, then type go (or quit):", ("go", "quit")) == "quit":
             raise typer.Abort

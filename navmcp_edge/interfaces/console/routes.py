@@ -176,8 +176,11 @@ class Console:
 
 
 def _whole_page() -> tuple[bytes, str]:
-    """In one piece, so that no limit can let half of it through; and its policy, under which no other site may frame
-    it to have someone press Arm unawares."""
+    """The page and its security policy.
+
+    It is one response, so that a rate limit cannot cut it in half. The policy forbids framing, by which another site
+    could trick someone into pressing Arm.
+    """
     style, style_source = inline("story.css", "console.css")
     script, script_source = inline("link.js", "map.js", "history.js", "site.js", "live.js")
     return render("console.html", style=style, script=script, name_characters=MAX_NAME_CHARACTERS), (

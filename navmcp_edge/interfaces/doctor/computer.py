@@ -96,7 +96,7 @@ class Computer:
         return Finding("ok", f"{seen}.")
 
     def holds(self, abstract_socket: str) -> bool:
-        """Read from the kernel's table, since taking the lock to try it could turn its rightful owner away."""
+        """Whether a process holds this lock. It reads the kernel's table: trying the lock could block its owner."""
         return "@" + abstract_socket.lstrip("\0") in self._read("proc/net/unix").split()
 
     def _read(self, name: str) -> str:

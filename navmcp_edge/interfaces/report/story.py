@@ -121,7 +121,7 @@ def _citation(number: int, cited: Json, keyframe: Json, source: Source) -> Json:
 
 
 def _shows(cited: Json, claim: Json) -> bool:
-    """A citation's box is its claim's, rounded further."""
+    """Whether a citation has this claim's keyframe and box, allowing for rounding."""
     if claim["keyframe"] != cited["keyframe"] or not (claim["box"] and cited["box"]):
         return False
     return all(abs(ours - theirs) < 0.002 for ours, theirs in zip(claim["box"], cited["box"], strict=True))

@@ -64,7 +64,7 @@ class Access:
             # The page is not counted, or a caller with no token could use up the allowance.
             if (scope["method"], scope["path"]) != ("GET", PAGE_PATH):
                 self._check_token(headers)
-                # A stop is neither counted nor read: whatever its body, and however slowly that comes, it was said.
+                # A stop skips the rate limit, and its body is not read, so that nothing can delay it.
                 if not (scope["method"] == "POST" and _STOPS.fullmatch(scope["path"])):
                     receive = await self._admit(Request(scope, receive))
         except Refused as refusal:
@@ -77,7 +77,7 @@ class Access:
 
     def _check_site(self, headers: Headers) -> None:
         host = headers.get("host", "").lower()
-        # A page that has pointed its own name at this machine is same-origin, but it has no token and names itself.
+        # Against DNS rebinding: such a page is same-origin, but its Host header is not localhost.
         if self._token is None and not is_loopback(re.sub(r":\d+$", "", host).strip("[]")):
             raise Refused(403, "Without a token the service answers only as localhost. Use that name, or set a token.")
         if (origin := headers.get("origin")) is not None and origin.lower() not in (
@@ -113,7 +113,10 @@ class Access:
         return receive
 
     def _check_age(self, request: Request) -> None:
-        """A command dates from the status that its sender last had, or with no stamp from when it began to arrive."""
+        """Refuse a command that is old, or was sent before a stop.
+
+        It is dated by its stamp, which is from the sender's last status, or else by when it began to arrive.
+        """
         stamp, now = request.headers.get(STAMP_HEADER), monotonic()
         try:
             sent_t = request.scope["state"].get(BEGAN, now) if stamp is None else float(stamp)

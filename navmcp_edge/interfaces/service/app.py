@@ -45,7 +45,7 @@ class WebServer(uvicorn.Server):
                 guarded,
                 interface="asgi3",
                 http=Connection,  # Uvicorn's own limit on connections would refuse a stop too.
-                backlog=max_connections() // 4,  # As many are accepted at once, before any can be closed.
+                backlog=max_connections() // 4,  # This many may be accepted at once, before any can be closed.
                 lifespan="off",
                 ws="none",
                 log_config=None,

@@ -67,7 +67,7 @@ class Mapper:
             self.offer(closure)
 
     def offer(self, closure: Closure) -> None:
-        """Take a small closure at once, and a large one when the next agrees with it."""
+        """Apply a small loop closure at once, and a large one only when the next closure agrees with it."""
         here, earlier = self.nodes[-1].pose, self._unconfirmed
         there = closure.shift.compose(here)
         if _differ(here, there) and (earlier is None or _differ(earlier.shift.compose(here), there)):

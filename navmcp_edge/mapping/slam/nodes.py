@@ -82,7 +82,7 @@ def cloud_of(nodes: Sequence[Node], voxel_m: float = VOXEL_M) -> Floats:
 
 
 def newest_of(nodes: Sequence[Node]) -> list[Node]:
-    """The last of those at each spot and heading, so that a map's size follows the building and not the walk."""
+    """The newest node at each spot and heading, so that a map grows with the building and not with the walk."""
     spots = (np.rint([node.pose.x / _SPOT_M, node.pose.y / _SPOT_M, node.pose.yaw / _SPOT_RAD]) for node in nodes)
     return list({tuple(spot): node for spot, node in zip(spots, nodes, strict=True)}.values())
 

@@ -28,7 +28,7 @@ class OdometryNoise:
         return sigma_m, sigma_rad
 
     def learn(self, step: Pose, expected: Pose, match: Match, belief: Floats) -> None:
-        """Only as far as the scan, and not the belief in odometry, settled the match."""
+        """Update the variances from a match's correction, as far as the scan rather than odometry decided it."""
         say = np.diag(np.linalg.solve(match.information + belief, match.information)).clip(0, 1)
         say = np.array([say[:2].min(), say[2]])
         off = np.array([expected.distance_to(match.pose.xy), wrap(match.pose.yaw - expected.yaw)])

@@ -37,7 +37,7 @@ class PoseGraph:
         self._join(len(self.poses) - 2, len(self.poses) - 1, pose, information, closure=False)
 
     def close(self, start: int, end: int, pose: Pose, information: Floats) -> None:
-        """Going by where `start` is now, `end` is at `pose`."""
+        """Add a loop closure, and solve. It says that `end` is at `pose`, given the present estimate of `start`."""
         self._join(start, end, pose, information, closure=True)
         # Until the graph has bent to it, even a right closure looks like an outlier.
         self._step(trusted=len(self._ends) - 1)

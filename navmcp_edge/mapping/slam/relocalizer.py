@@ -58,7 +58,7 @@ class Relocalizer:
         return best.match if best and best.looks_alike and best.gone <= _MOST_GONE else None
 
     def find_near(self, nodes: Sequence[Node], point: Point) -> Match | None:
-        """The same on an operator's word, and so in any light."""
+        """As `find`, near a point that an operator gave. Colours need not match, so it works in any light."""
         found = self.candidates(nodes, SearchWindow(Pose(*point), HINT_M, math.pi))
         best = _clear_leader(found, lambda one: one.geometry + _LEAD * one.looks_alike, _LEAD / 2)
         return best.match if best else None

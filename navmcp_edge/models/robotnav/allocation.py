@@ -14,7 +14,7 @@ def shares(frames: int, settings: RobotNavSettings) -> list[float]:
     spare = min(max(settings.budget, frames * settings.b_min), frames * settings.b_max) - frames * settings.b_min * 1.0
     weights = [math.exp(settings.gamma * index / max(frames - 1, 1)) for index in range(frames)]
     newest_first = []
-    # The heaviest is the first to reach the cap, so one pass downwards shares out every surplus.
+    # The newest frame reaches the cap first, so one pass from newest to oldest shares out every surplus.
     while weights:
         total = sum(weights)
         extra = min(spare * weights.pop() / total, settings.b_max - settings.b_min)

@@ -14,7 +14,7 @@ _STRIDE_M = (1.0, 4.0)
 
 
 def baseline_candidate(context: BehaviourContext, goal: SearchGoal) -> CandidateView | None:
-    """Its promise is zero, so that the walk is not called off when its room turns out to be an unlikely one."""
+    """The next view by a baseline strategy. Its promise is zero, so an unlikely room never cancels the walk."""
     if context.tried.strategy == "frontier":
         return _nearest_frontier(context, goal)
     return _anywhere(context) if best_candidate(context, goal) else None

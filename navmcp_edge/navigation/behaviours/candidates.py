@@ -107,7 +107,7 @@ def _best_candidate(context: BehaviourContext, goal: SearchGoal, thorough_from: 
 
 
 def _views(context: BehaviourContext, room: int, *, thorough: bool) -> Iterator[Viewpoint]:
-    """Of a room's floor; and, to be thorough, of what is higher up, and of a shape's other side."""
+    """Views of a room's unexamined floor. If `thorough`, also views higher up and of the far sides of furniture."""
     plan, tried = context.snapshot.plan, context.tried
     views = [
         next_view(plan, room, tried.views, thorough=thorough),

@@ -36,7 +36,7 @@ def find_in_room(context: BehaviourContext, wanted: ObjectTarget) -> Behaviour[D
         rooms = [r for r in found if r is not None and r not in context.tried.doors and _doors(snapshot, r)]
         if context.now.people_about or any(names_given(sign.agreed_text) for sign in snapshot.signs):
             return rooms
-        # A home's doors have no signs. So try just one, and only when looking at its room has told nothing.
+        # Doors in homes have no signs. So try only one door, and only of a room that its contents have not named.
         untold = [r for r in rooms if last_resort or not (snapshot.places[r].names or snapshot.places[r].open)]
         return [] if context.tried.doors else untold
 

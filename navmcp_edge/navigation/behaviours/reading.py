@@ -80,7 +80,7 @@ def read_target(context: BehaviourContext, text_target: TextTarget) -> Behaviour
 
 
 def reach_signed_room(context: BehaviourContext, names: Sequence[str]) -> Behaviour[Done]:
-    """Before a search that is confined to rooms that only their signs tell apart. Any other search needs nothing."""
+    """If a search is confined to rooms that only signs identify, go to one first. Otherwise do nothing."""
     marked = any(place.name in names for place in context.snapshot.named)
     if marked or not names or not all(map(known_by_sign, names)):
         return Done("found")
@@ -122,7 +122,7 @@ def find_room(context: BehaviourContext, name: str, *, nearest: bool = False, en
 
 
 def _rooms(context: BehaviourContext, snapshot: MapSnapshot, name: str) -> list[int]:
-    """The shortest walk from the start first."""
+    """The rooms with this name, the shortest walk from the start first."""
     ids = [snapshot.plan.room_at(context.tried.start.xy)] if name == THIS_ROOM else snapshot.rooms_named((name,))
     rooms = [room for room in snapshot.plan.rooms if room.id in ids]
     return [room.id for room in sorted(rooms, key=lambda room: snapshot.from_start_m(np.array([room.centre]))[0])]
@@ -195,7 +195,7 @@ def _read_front(context: BehaviourContext, text_target: TextTarget) -> Behaviour
         return any(on_front(front, sign.xy, sign.chief.facing_rad) for front in fronts)
 
     def fitting(snapshot: MapSnapshot) -> list[Sign]:
-        """With whatever was read only once, which may be the end of a word that something hid."""
+        """The signs that fit, and those on the object that are not yet agreed: part of a word may have been hidden."""
         return [
             *_fitting(text_target)(snapshot),
             *(sign for sign in snapshot.signs if on_it(snapshot, sign) and not sign.settled),
@@ -227,7 +227,7 @@ def _read_walls(context: BehaviourContext, text_target: TextTarget) -> Behaviour
     def fitting(snapshot: MapSnapshot) -> list[Sign]:
         return [sign for sign in _fitting(text_target)(snapshot) if within(snapshot, sign)]
 
-    if not context.snapshot.exposures:  # Whoever asks about "the sign" often has the robot face it.
+    if not context.snapshot.exposures:  # Read what is straight ahead first: "the sign" is often the one faced.
         context.now = yield Look(up_rad=tilt_to(context.profile, PLATES.top_m, 2.0))
     search = TextSearch(
         "lettering",

@@ -14,8 +14,7 @@ _HINT = 0.15
 
 
 def seek_a_name(context: BehaviourContext, room: int) -> Behaviour[bool]:
-    """Furniture glimpsed from one side says too little, so if a room has no name, go and face the most telling.
-    False when there is nothing to go to."""
+    """If a room has no name, go and look closely at the furniture most likely to name it. False if there is none."""
     snapshot, tried = context.refresh(), context.tried
     if room not in snapshot.places or snapshot.places[room].names or tried.naming_looks[room] >= _MAX_NAMING_LOOKS:
         return False
@@ -30,7 +29,7 @@ def seek_a_name(context: BehaviourContext, room: int) -> Behaviour[bool]:
 
 
 def name_rooms_left(context: BehaviourContext, goal: SearchGoal, next_room: int | None) -> Behaviour[bool]:
-    """Before walking on, make sure that the room sought is none of those already seen. False if that is done."""
+    """Before walking on, try to name a room already seen that might be the one sought. False if none is left."""
     snapshot = context.snapshot
     if not goal.lacks_its_room(snapshot):
         return False

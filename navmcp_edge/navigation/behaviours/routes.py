@@ -90,7 +90,7 @@ def _visit_room(context: BehaviourContext, leg: Leg) -> Behaviour[Done]:
             if (ending := (yield from context.walk(Pose(*nearest.centre), face=False))) != "arrived":
                 return _outcome(ending)
             yield from context.look()
-            if room not in context.refresh().rooms_named(names):  # From inside, it is some other room after all.
+            if room not in context.refresh().rooms_named(names):  # Seen from inside, it has another name.
                 return (yield from _visit_room(context, leg))
     if leg.action == "go_to_room":
         return Done("arrived")

@@ -29,7 +29,7 @@ def find_object(context: BehaviourContext, wanted: ObjectTarget, unless: Unless 
     intent, label = context.intent, wanted.name
     goal = SearchGoal(wanted, wanted.rooms, preferred=intent.preferred_rooms)
     scope = _scope(context.snapshot, wanted)
-    # Asked again about rooms already done, the caller must want some other room of that name.
+    # If the rooms of that name are already searched, a repeated call must want another room of that name.
     done_before = (
         set() if _leads(context, context.snapshot, goal) else {r for r in scope if _finished(context, goal, r)}
     )
@@ -59,7 +59,7 @@ def find_object(context: BehaviourContext, wanted: ObjectTarget, unless: Unless 
 def sweep_rooms(
     context: BehaviourContext, rooms: frozenset[int], ending: Callable[[MapSnapshot], Done | None] = lambda _: None
 ) -> Behaviour[Done]:
-    """Examine the whole of these rooms, or as much as `ending` takes for enough."""
+    """Examine the whole of these rooms, unless `ending` gives a reason to stop sooner."""
     done = yield from explore(context, SearchGoal(only=rooms), ending)
     for room in sorted(rooms):
         while (yield from seek_a_name(context, room)):
@@ -146,7 +146,10 @@ def _leads(
 
 
 def _unsettled(wanted: ObjectTarget, instance: Instance) -> bool:
-    """A landmark is walked up to so as to see what is by it, which one that only tells the room does not need."""
+    """Whether an object or a landmark still needs a close look.
+
+    A landmark that only identifies the room needs none once it is confirmed, unless it has attributes to check.
+    """
     if wanted.near and wanted.near.might_be(instance) and not wanted.might_be(instance):
         look_closely = not wanted.same_room or bool(wanted.near.attributes)
         return instance.status != "confirmed" or (look_closely and wanted.near.unsettled(instance))

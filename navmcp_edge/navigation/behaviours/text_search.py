@@ -91,7 +91,7 @@ def search_for_text(context: BehaviourContext, search: TextSearch) -> Behaviour[
 
 
 def look_closer(context: BehaviourContext, leads: Sequence[tuple[Sign, int]]) -> Behaviour[bool]:
-    """Read the nearest of these signs from a new side. Each has the most tries that it is worth. False if none can."""
+    """Read the nearest sign from a new side. `leads` pairs each with its limit of tries. False if none can be read."""
     snapshot, aims = context.snapshot, context.tried.aims
     for sign, most in sorted(leads, key=lambda lead: snapshot.pose.distance_to(lead[0].xy)):
         tried = [pose for point, pose in aims if math.dist(point, sign.xy) < _SAME_SIGN_M]
@@ -107,7 +107,11 @@ def look_closer(context: BehaviourContext, leads: Sequence[tuple[Sign, int]]) ->
 
 
 def room_worth(snapshot: MapSnapshot) -> dict[int | None, float]:
-    """Places announce themselves to corridors and halls, and not inside a room whose sign says that it is another."""
+    """How much each room's walls are worth reading.
+
+    Corridors and halls are worth the most, since signs face them. A room whose own sign names it as another place is
+    worth the least.
+    """
     plan = snapshot.plan
     signed = {room_behind(plan, sign) for sign in snapshot.signs if names_given(sign.legible_text)}
     worth: dict[int | None, float] = {None: 2 * SIDE_ROOM}

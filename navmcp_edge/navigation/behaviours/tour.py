@@ -16,7 +16,7 @@ _ENOUGH = 0.95
 
 
 def tour(context: BehaviourContext) -> Behaviour[Done]:
-    """Each room in turn, the nearest first. Corridors come before the last, when the way has shown most of them."""
+    """Visit each room, the nearest first. Corridors wait until one room is left, since walking shows most of them."""
     visited: set[int] = set()
 
     def examined(room: Room) -> bool:

@@ -116,7 +116,7 @@ class Mover:
         return outcome
 
     def _lines_across(self, situation: Situation, goal: Point, within_m: float) -> tuple[int, ...]:
-        """Those on the way that there would be without them."""
+        """The numbers of the keep-out lines across the path that the robot would take if there were none."""
         if situation.nearby is None or all(fence.snag for fence in situation.nearby.fences):
             return ()
         unfenced = replace(situation, nearby=replace(situation.nearby, fences=()))
@@ -130,7 +130,8 @@ class Mover:
         while not situation.pose.distance_to(goal) <= within_m:
             situation = yield from leave_margins(situation, self._profile)
             path = self._replan(situation, path, goal, within_m - THERE_M, keep_out)
-            if path is None and self._shunned and not spots:  # A spot that beat another walk may be the only way out.
+            # A spot shunned after an earlier walk stuck there may be the only way out.
+            if path is None and self._shunned and not spots:
                 self._shunned.clear()
                 continue
             if path is None and situation.people_about and waits < WAITS_A_WALK:
@@ -190,7 +191,7 @@ class Mover:
     def _looking(
         self, waypoints: Waypoints, nearby: Clearance, pose: Pose, path: Floats, blind_spot: BlindSpot
     ) -> Waypoints:
-        """The same walk with the head turned to a gap, if that helps and there is room to turn."""
+        """The same waypoints, facing a blind spot on the way, if that would show it and there is room to turn."""
         first = must_face(nearby, pose, blind_spot, self._profile)
         heading = pose.heading_to(blind_spot.point) if first else gaze(nearby, pose, path, blind_spot, self._profile)
         if heading is None or clearance_between(nearby, self._profile, pose, [Pose(*pose.xy, heading)]).min() < 0:
@@ -226,7 +227,7 @@ class Mover:
         blind = np.zeros_like(grid.free)
         if situation.nearby is not None:
             blind[grid.cells(too_near_to_see(situation.nearby, situation.pose, self._profile))] = True
-            # It is the guard that has to be satisfied, and what it knows has had less time to drift.
+            # Near the body the guard's grid overrides the map: it decides what is allowed, and has drifted less.
             blocked = grid.blocked.copy()
             blocked[grid.cells(situation.nearby.centres(situation.nearby.clear))] = False
             blocked[grid.cells(situation.nearby.centres(situation.nearby.blocked))] = True

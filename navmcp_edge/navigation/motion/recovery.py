@@ -36,7 +36,7 @@ _STEPS_OUT = (Pose(-0.3, 0), Pose(0, 0.15), Pose(0, -0.15), Pose(0.2, 0))
 def regain_path(
     situation: Situation, path: Floats, goal: Point, within_m: float, profile: RobotProfile, attempt: int
 ) -> Move[Situation]:
-    """Shuffle past the trouble, or to where the unseen floor shows, or else along the path facing any way."""
+    """Get moving again by small steps: past the obstacle, to a view of unseen floor, or sideways along the path."""
     situation = yield from pause(situation, _SETTLE_S)
     nearby, way = situation.nearby, None
     if nearby is not None:
@@ -77,7 +77,7 @@ def make_room_to_face(situation: Situation, yaw: float, profile: RobotProfile, a
 
 
 def _take(situation: Situation, way: list[Pose] | None, profile: RobotProfile, attempt: int) -> Move[Situation]:
-    """Follow the way. Where there is none or it leads nowhere, a new place and a new look may show one."""
+    """Follow a way of small steps. If there is none, or it gains no ground, step aside and look again."""
     start = situation.pose
     if way:
         situation = (yield from shuffle_along(situation, way, profile)).situation

@@ -86,7 +86,7 @@ def _faceable(nearby: Clearance, pose: Pose, blind_spot: BlindSpot, profile: Rob
 
 
 def in_sight(nearby: Clearance, eyes: Floats, point: Point) -> Mask:
-    """From which of the eyes nothing known stands before `point`."""
+    """For each camera position in `eyes`, whether no known obstacle hides `point`."""
     rays = eyes[:, None] + (point - eyes)[:, None] * np.linspace(0, 0.95, 60)[:, None]
     unhidden: Mask = ~np.any(nearby.blocked[nearby.cells(rays)], axis=1)
     return unhidden

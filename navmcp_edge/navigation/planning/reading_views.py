@@ -127,7 +127,8 @@ def best_sweep(
         return None
     points, yaws = stands.points[index], np.arange(_BEARINGS) * math.tau / _BEARINGS
     shown, bearings = _legible(plan, profile, points, walls, band, np.array(profile.max_tilt_rad))
-    shown &= plan.labels[plan.layout.grid.cells(points)][:, None] == walls.rooms  # A doorway shows only a slice.
+    # Read a room's walls only from inside it: a doorway shows too little.
+    shown &= plan.labels[plan.layout.grid.cells(points)][:, None] == walls.rooms
     framed = np.stack([shown & _framed(profile, bearings - yaw, walls, points, EDGE_RAD) for yaw in yaws], axis=1)
     gain = (framed @ walls.worth) * (framed.sum(axis=2) >= _LEAST_SPOTS - (framed @ walls.worth > _LEAST_SPOTS))
     time_s = _STOP_S + reaching_s(profile, stands, index, yaws)
@@ -204,7 +205,7 @@ def _legible(
 
 
 def _in_view(plan: Floorplan, places: Floats, ends: Floats, short_m: float) -> Mask:
-    """From so low a camera, furniture in the nearer part of the way hides even what hangs high."""
+    """Which lines of sight are clear. The camera is low, so furniture close to it hides even high signs."""
     layout, part_way = plan.layout, places + _OVER_FURNITURE * (ends - places)
     return layout.in_sight(places, ends, layout.solid, short_m) & layout.in_sight(places, part_way, layout.bulk)
 

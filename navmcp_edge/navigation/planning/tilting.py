@@ -21,7 +21,7 @@ def tilt_to(profile: RobotProfile, height_m: float, range_m: float) -> float:
 
 
 def range_for(profile: RobotProfile, height_m: float, up_rad: float | Floats) -> Floats:
-    """From the camera, the least at which something so high is in the picture."""
+    """The least distance from the camera at which something of this height is in the picture."""
     camera = profile.camera
     top_rad = up_rad + math.radians(camera.colour_fov_deg[1] / 2 - camera.tilt_down_deg) - EDGE_RAD / 2
     rise_m = height_m - camera.height_m - camera.forward_m * np.sin(up_rad)

@@ -75,7 +75,7 @@ def next_view(plan: Floorplan, room_id: int, avoid: Sequence[Pose] = (), *, thor
     floor = plan.coverage.floor == room_id
     near_floor = layout.grow(floor, layout.cell_m)
     faces = layout.blocked & near_floor & ~layout.grow(layout.examined, 2 * layout.cell_m)
-    # A face stands for the furniture or wall above it, which is where most things are found.
+    # An obstacle's edge stands for the furniture or wall above it, where most things are found.
     missing = plan.coverage.missing == room_id
     wanted = ((floor & missing) + _FACE_WORTH * faces.astype(np.float32)) * cell_m2
     made_out = layout.grow(layout.shrink(plan.grid.examined & plan.grid.blocked), 2 * layout.cell_m)
@@ -226,7 +226,7 @@ def _open_side(layout: Layout, point: Point) -> Floats:
 
 
 def _lit(layout: Layout, cells: Ints, ranges_m: Floats) -> Mask:
-    """Along each ray, up to the first blocked cell, and that too unless it is too near to make out."""
+    """The cells visible along each ray. The first blocked cell is included, unless it is too near to make out."""
     blocked = layout.blocked.take(cells)
     blocked[..., -1] = True
     ends = blocked.argmax(axis=-1)[..., None]
@@ -234,7 +234,7 @@ def _lit(layout: Layout, cells: Ints, ranges_m: Floats) -> Mask:
 
 
 def _lit_high(plan: Floorplan, cells: Ints, ranges_m: Floats) -> Mask:
-    """Over furniture up to the first wall, and far enough off for the top of the reach to be in the picture."""
+    """The cells along each ray over which `TOP_M` is in view: past furniture, up to a wall, and not too near."""
     solid = plan.layout.solid.take(cells)
     solid[..., -1] = True
     before = np.arange(cells.shape[-1]) <= solid.argmax(axis=-1)[..., None] + 1

@@ -59,7 +59,7 @@ def _told_by_its_words(target: TextTarget, sign: Sign) -> bool:
 
 
 def shop_fronts(target: TextTarget, signs: Sequence[Sign]) -> list[Sign]:
-    """The signs that name the shop, the shortest walk from the start first. If the nearest is wanted, its only."""
+    """The signs that name the shop, the shortest walk from the start first. For "the nearest", only that one."""
     named = sorted((s for s in signs if target.shop and announces(s.text, target.shop)), key=walk_from_start_m)
     # Of several on one front, such as a fascia and a board by the door, the largest is the name.
     fronts = [s for s in named if not any(same_front(s, o) and o.chief.height_m > s.chief.height_m for o in named)]
@@ -79,7 +79,7 @@ def walk_from_start_m(sign: Sign) -> float:
 
 
 def owner(card: Sign, signs: Sequence[Sign], fronts: Iterable[Sign]) -> Sign | None:
-    """Of `fronts`, the one whose card this is. It is none of theirs if it hangs nearer to a neighbour's name."""
+    """The shop front that a card belongs to. None if it hangs nearer to a neighbouring shop's name."""
     for front in (front for front in fronts if same_front(card, front)):
         gap_m = math.dist(card.xy, front.xy)
         nearer = (s for s in signs if s is not card and same_front(card, s) and math.dist(card.xy, s.xy) < gap_m - 0.2)

@@ -103,7 +103,7 @@ def known_by_sign(name: str) -> bool:
 
 
 def has_door_plate(name: str) -> bool:
-    """A room is named beside its door. A hall, a shop or any other open place is named over its entrance."""
+    """Whether such a place has a plate beside its door. A hall or a shop has its name over its entrance instead."""
     last = name.split()[-1]
     return bool(labels_in(name)) or len(last) == 1 or last.endswith(("room", "lab", "laboratory"))
 

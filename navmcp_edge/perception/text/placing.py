@@ -27,7 +27,7 @@ _STEP_M, _STEP_SHARE = 0.2, 0.15
 
 
 def place_lines(lines: Sequence[TextLine], cloud: Cloud) -> list[TextDetection]:
-    """Those that have a depth. A lone character is nearly always a handle or a chair's leg, unless it is a digit."""
+    """Place the lines that have a depth. Lone characters are dropped, as misread handles or legs, but for digits."""
     worded = [
         line
         for line in _joined(lines, cloud.lens.width / cloud.lens.height)
@@ -78,7 +78,11 @@ def _place(line: TextLine, cloud: Cloud) -> TextDetection | None:
 
 
 def _depth_m(box: Box, cloud: Cloud) -> float | None:
-    """Both halves must have one, and alike: a sign beyond the camera's range is not on the jamb beside it."""
+    """The depth of a line of text.
+
+    None unless both halves have about the same, since a sign beyond the camera's range would take the depth of a door
+    frame beside it.
+    """
     left, top, right, bottom = box
     middle = (left + right) / 2
     for pad in _PADDINGS:

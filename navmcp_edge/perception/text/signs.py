@@ -65,7 +65,7 @@ class Sign:
 
     @cached_property
     def chief(self) -> TextDetection:
-        """The reading that stands for the whole: of its largest line, an agreed one if there is any."""
+        """The reading that represents the sign: that of its largest agreed line, or else of its largest line."""
         return max(self.lines, key=lambda line: (line.agreed, bool(line.best.keyframe), line.best.height_m)).best
 
     @property

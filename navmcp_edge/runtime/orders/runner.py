@@ -92,7 +92,7 @@ class OrderRunner:
 
     async def _carry_out(self, order: Order, run: Run) -> None:
         try:
-            if hindrance := self._hindrance():  # `ask` would take the question for a person's word.
+            if hindrance := self._hindrance():  # Check first: `ask` would arm the robot as if a person had asked.
                 raise NavmcpError(hindrance)
             job = await self._manager.ask(understand(order.question), "schedule")
             if isinstance(job, Job) and job.mission:

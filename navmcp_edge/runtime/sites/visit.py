@@ -88,7 +88,7 @@ class SiteVisit:
             count = len(self._localizer.mapper.nodes)
             if count - self._sought_at >= (_SEEK_EVERY_NODES if count < 3 * _LEAST_NODES else _SEEK_LATER_NODES):
                 await self.seek()
-            if self._localizer.follower is None:  # A mission chooses its own moment.
+            if self._localizer.follower is None:  # During a mission, the mission decides when to join.
                 await self.join()
             if clock() - saved_t > _SAVE_EVERY_S and self._progress() != self._saved_at:
                 saved_t = clock()

@@ -20,7 +20,8 @@ def own_shim(python: Path) -> Iterator[Path]:
     """Gives its socket. It ends with this block, or with this process."""
     with tempfile.TemporaryDirectory(prefix="navmcp-") as folder:
         script, socket, log = (Path(folder, name) for name in ("shim.py", "shim.sock", "shim.log"))
-        shutil.copy(shim.__file__, script)  # Beside our modules, they would shadow Habitat's.
+        # Run from our own folder, it would import our modules in place of Habitat's.
+        shutil.copy(shim.__file__, script)
         command = [str(python), str(script), str(socket), "--until-eof"]
         try:
             with log.open("wb") as stderr:

@@ -206,7 +206,7 @@ class _Port:
         self._move(velocity)
 
     def stop(self) -> None:
-        with suppress(ShimLost):  # The agent of a lost shim is as still as it will ever be.
+        with suppress(ShimLost):  # A lost shim has nothing to stop.
             self._move(STILL)
 
     def depth(self) -> DepthFrame:

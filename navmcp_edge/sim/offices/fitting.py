@@ -69,7 +69,7 @@ def _office(bay: Bay, style: Style) -> Pieces:
         yield piece("chair", workplace.meeting_chair(style.seats), desk.compose(Pose(0, 1.0, math.pi)))
     wall = chance.choice((bay.back(chance.uniform(0, 1.2)), bay.near_side(chance.uniform(2.2, 3.2))))
     yield _backpack(style, wall.compose(Pose(0, 0.12, chance.uniform(-0.3, 0.3))))
-    brand = next(style.brands)  # A name in the same room that is not the backpack's.
+    brand = next(style.brands)  # A decoy: another brand in the same room as the backpack.
     poster = signs.plate([(brand, 0.15), ("Ideas at work", 0.06)], (0.8, 0.55), 1.5, style.shop_ink())
     yield piece("poster", poster, bay.back(-0.6), text=brand)
 
