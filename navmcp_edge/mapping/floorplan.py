@@ -60,12 +60,12 @@ class RoomSegmenter:
     ) -> Floorplan:
         """`grid` should hold the depth seen from `pose`: frontiers are not offered the same view twice.
 
-        `seeds` are the main pieces of furniture with their kinds of room, by which an open plan is divided.
+        `seeds` are the main pieces of furniture with their kinds of room, which help to divide the space.
         With `beyond`, an earlier plan, `grid` is only the part near the robot, and the rest is taken from that.
         """
         self._past = np.vstack([self._past[-_REMEMBERED_POSES:], (pose.x, pose.y, pose.yaw)])
         layout = Layout(grid)
-        labels, gaps = split_rooms(layout)
+        labels, gaps = split_rooms(layout, [point for point, _ in seeds])
         labels, borders = split_zones(layout, labels, seeds)
         roadmap = Roadmap(grid, self._profile, pose, keep_out)
         labels = self._ids.assign(layout, labels, partial=beyond is not None)

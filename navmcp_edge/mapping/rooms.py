@@ -51,12 +51,15 @@ class Doorway:
     """The heading that leads from the first room to the second."""
 
 
-def split_rooms(layout: Layout) -> tuple[Ints, list[WallGap]]:
-    """A label for each cell, 0 outside every room, and the gaps that lie between rooms."""
+def split_rooms(layout: Layout, seeds: Sequence[Point] = ()) -> tuple[Ints, list[WallGap]]:
+    """A label for each cell, 0 outside every room, and the gaps that lie between rooms.
+
+    `seeds` are the main pieces of furniture. A space that holds one behind a door is a room, however small.
+    """
     gaps = find_gaps(layout)
     unseen = layout.grow(~layout.space & (layout.to_solid_m > _CRACK_M), layout.cell_m)
     while True:
-        pieces = _Pieces(layout, _cut(layout, gaps), gaps, unseen)
+        pieces = _Pieces(layout, _cut(layout, gaps), gaps, unseen, seeds)
         if not (needless := pieces.needless_gaps()):
             return _filled(layout, pieces.labels, gaps), gaps
         gaps = [gap for gap in gaps if gap not in needless]
@@ -120,10 +123,11 @@ def _filled(layout: Layout, cores: Ints, gaps: list[WallGap]) -> Ints:
 class _Pieces:
     """What one set of gaps cuts the space into."""
 
-    def __init__(self, layout: Layout, cores: Ints, gaps: list[WallGap], unseen: Mask) -> None:
+    def __init__(self, layout: Layout, cores: Ints, gaps: list[WallGap], unseen: Mask, seeds: Sequence[Point]) -> None:
         self.labels, self._layout, self._unseen = cores, layout, unseen
         self._sides = {gap: sides(layout, cores, gap) for gap in gaps}
         filled = layout.spread_labels(cores, layout.space & (layout.to_solid_m <= _CRACK_M), 0.2)
+        self._furnished = {int(filled[layout.grid.cells(seed)]) for seed in seeds}
         cells = np.flatnonzero(filled > 0)
         labels, to_solid_m = filled.take(cells), layout.to_solid_m.take(cells)
         self._area_m2 = np.bincount(labels, minlength=1) * layout.cell_m**2
@@ -160,6 +164,8 @@ class _Pieces:
         dead_end = len({other for gap in gaps for other in self._sides[gap]}) == 2
         if dead_end and sum(gap.width_m for gap in gaps) > (WIDEST_LEAF_M if unframed else DOOR_WIDTH_M[1]):
             return gaps[-1] if self._area_m2[label] < _ALCOVE_M2 else None
+        if label in self._furnished:
+            return None
         if unframed:
             return unframed[-1] if self._area_m2[label] < _RECESS_M2 else None
         return gaps[-1] if dead_end and self._area_m2[label] < _CLOSET_M2 else None

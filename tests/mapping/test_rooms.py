@@ -35,6 +35,15 @@ def test_an_open_door_leaf_does_not_hide_its_doorway(yaw):
 
 
 @any_way_round
+def test_a_tiny_space_behind_a_door_is_a_room_only_if_it_holds_a_main_piece_of_furniture(yaw):
+    sketch = Sketch(yaw).room(0, 0, 4, 4).room(4, 0, 5.7, 1.35).paint("floor", 3.9, 0.06, 4.1, 0.9)
+    toilet = sketch.at(5.2, 0.7)
+    assert len(sketch.segment(2, 2).rooms) == 1
+    plan = sketch.segment(2, 2, seeds=[(toilet, "bathroom")])
+    assert len(plan.rooms) == 2 and plan.room_at(toilet) != plan.room_at(sketch.at(2, 2))
+
+
+@any_way_round
 def test_a_door_sized_gap_between_furniture_divides_nothing(yaw):
     sketch = Sketch(yaw).room(0, 0, 7, 4).paint("furniture", 3, 0.1, 3.8, 1.6).paint("furniture", 3, 2.5, 3.8, 3.9)
     plan = sketch.paint("wall", 1, 0, 2, 0.7).paint("wall", 5, 3.3, 6, 4).segment(1.5, 2)

@@ -53,8 +53,9 @@ class Sketch:
         origin = (columns.min() - 3) * 0.05 - 14, (rows.min() - 3) * 0.05 - 14
         return Grid(origin, 0.05, *(layer[crop].copy() for layer in layers))
 
-    def segment(self, x, y, yaw=0.0, segmenter=None):
-        return (segmenter or RoomSegmenter(PROFILE)).segment(self.grid(), self._frame.compose(Pose(x, y, yaw)))
+    def segment(self, x, y, yaw=0.0, segmenter=None, seeds=()):
+        pose = self._frame.compose(Pose(x, y, yaw))
+        return (segmenter or RoomSegmenter(PROFILE)).segment(self.grid(), pose, seeds=seeds)
 
 
 class Explorer:

@@ -10,6 +10,7 @@ from navmcp_edge.agent.evaluator import phrases
 from navmcp_edge.agent.evaluator.selection import Selection
 from navmcp_edge.agent.evidence import Evidence
 from navmcp_edge.agent.language.names import is_known, object_name
+from navmcp_edge.core.household import ROOM_KINDS
 from navmcp_edge.core.query import Room, Thing
 from navmcp_edge.core.records import COVERED, LEAST_ROOM_M2, Instance, Place, distinct_places
 from navmcp_edge.core.targets import Kinship
@@ -48,16 +49,19 @@ class Coverage:
 
 
 def searched_places(evidence: Evidence) -> list[Place]:
-    return distinct_places(
-        [place for place in evidence.places if place.area_m2 >= LEAST_ROOM_M2 and place.coverage > 0]
-    )
+    return distinct_places([place for place in evidence.places if _must_be_covered(place) and place.coverage > 0])
+
+
+def _must_be_covered(place: Place) -> bool:
+    return place.area_m2 >= LEAST_ROOM_M2 or place.name in ROOM_KINDS
 
 
 def coverage(selection: Selection, thing: Thing, epoch: str | None = None) -> Coverage:
     """How far the places where the thing could be have been searched. With `epoch`, only that epoch's map counts."""
     room, evidence = thing.room or Room(), selection.evidence
-    fits = {place: selection.place_fit(room, place) for place in evidence.places if place.area_m2 >= LEAST_ROOM_M2}
-    best = max(fits.values(), default=Fit.NO)
+    fits = {place: selection.place_fit(room, place) for place in evidence.places if _must_be_covered(place)}
+    # A tiny place may be a misnamed scrap of floor, so it is never enough by itself.
+    best = max((fit for place, fit in fits.items() if place.area_m2 >= LEAST_ROOM_M2), default=Fit.NO)
     if best < Fit.LIKELY:
         why = f"no room has been identified as {phrases.room(room)} yet" if thing.room else "nothing is mapped yet"
         named = thing.room and (room.name or room.here) and not room.containing

@@ -6,7 +6,7 @@ import math
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from navmcp_edge.core.records import Json
+from navmcp_edge.core.records import LEAST_ROOM_M2, Json
 
 _LEAST_SPAN_M = 5.0
 _BORDER_M = 0.5
@@ -14,7 +14,6 @@ _WIDTH_PX = 640
 """At which a drawing's pins and words have their natural size."""
 _TALLEST = 0.85
 """As a share of the width."""
-LEAST_ROOM_M2 = 3.0
 _LETTER_PX, _LINE_PX = 6.4, 14
 _MAX_LABEL_CHARACTERS = 24
 _SCALES = (1.0, 1.15, 1.7)

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from navmcp_edge.core.marks import lines_in_words
-from navmcp_edge.core.records import COVERED, PLANNERS_WORD, Json, Place, distinct_places
+from navmcp_edge.core.records import COVERED, LEAST_ROOM_M2, PLANNERS_WORD, Json, Place, distinct_places
 from navmcp_edge.core.text_detection import LEGIBLE
-from navmcp_edge.interfaces.report.drawing import LEAST_ROOM_M2, Drawing, draw
+from navmcp_edge.interfaces.report.drawing import Drawing, draw
 from navmcp_edge.ledger.history import Record
 from navmcp_edge.ledger.recall import place_of
 

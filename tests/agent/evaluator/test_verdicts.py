@@ -65,6 +65,20 @@ def test_no_needs_the_place_covered_and_nothing_unexplained_in_it(change, why):
     assert why in conclude(case.evidence).text
 
 
+@pytest.mark.parametrize(("name", "conclusion"), [("bathroom", None), (None, "no")])
+def test_a_tiny_room_must_be_covered_before_a_no_but_a_scrap_of_floor_need_not(name, conclusion):
+    case = Case("Is there a guitar?", ["yes", "no"]).room(name, coverage=0.4)
+    case.evidence.places[-1] = replace(case.evidence.places[-1], area_m2=2)
+    assert case.concludes() == conclusion
+
+
+def test_a_tiny_room_is_not_enough_for_a_no_by_itself():
+    case = Case("Is there a guitar in the living room?", ["yes", "no"])
+    assert case.concludes() == "no"
+    case.evidence.places = [replace(case.evidence.places[0], area_m2=2)]
+    assert case.concludes() is None
+
+
 def test_what_could_not_be_made_out_stands_in_the_way_of_a_no():
     case = Case("Is there a sofa in the living room?", ["yes", "no"]).put("sofa")
     case.evidence.instances[1] = replace(case.evidence.instances[1], status="candidate")
