@@ -18,7 +18,8 @@ _FORMULA = re.compile(r"(?:^|(?<=;))(?=[\s\"]*[=+\-@\uff1d\uff0b\uff0d\uff20])")
 """Where a formula could begin: in some countries a spreadsheet starts a new cell at each semicolon."""
 _VALUE = re.compile(rf"\s*(?:true|false|#\S+|(?=.*\d)(?:[\d\s.,:/%$\u20ac\u00a3()+\-et]|[ap]m|{_MONTH})+)\s*", re.I)
 """What a spreadsheet would take for a number, a date or the like: the codes 0042, 7E4 and MAR-12, say."""
-_SHOWN_AS_TYPED = re.compile(r"0|[1-9]\d{0,10}")
+_SHOWN_AS_TYPED = re.compile(r"0|[1-9]\d{0,10}|\d{8}-\d{6}-[\da-f]{6}")
+"""What a spreadsheet leaves as it is: a short whole number, or a mission's id."""
 
 
 def results_sheet(records: Sequence[Json]) -> bytes:

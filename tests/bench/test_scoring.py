@@ -95,7 +95,7 @@ def test_an_invented_code_is_wrong_while_answered_and_an_unsure_one_is_only_a_mi
 
 def test_text_stays_text_in_a_spreadsheet_and_numbers_stay_numbers(tmp_path):
     guarded = ["=1+1", " @SUM(A1)", "-2+3", "0042", "7E4", "MAR-12", "1/2", "TRUE"]
-    plain = ["UCW649", "12", 'Café, "open"']
+    plain = ["UCW649", "12", "20260101-120000-312035", 'Café, "open"']
     records = [scored(made_up(), answer=text) for text in [*guarded, *plain, "a;=b\nc"]]
     (tmp_path / "r.csv").write_bytes(results_sheet(records))
     rows = sheet(tmp_path / "r.csv")
