@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import deque
 from typing import Any
 
 import cv2
@@ -14,7 +15,7 @@ from navmcp_edge.control.trail import RETRACE_M, Trail
 from navmcp_edge.core.clearance import MARGIN_M, Clearance, blind_m
 from navmcp_edge.core.geometry import Floats, Ints, Mask, Point, Pose
 from navmcp_edge.core.profile import RobotProfile
-from navmcp_edge.core.scan import TRACE_M, Scan
+from navmcp_edge.core.scan import HOLE_RANGE_M, TRACE_M, Scan
 
 CELL_M = 0.05
 MEMORY_M = 3.0
@@ -23,6 +24,8 @@ ARMING_DISC_M = 0.45
 """Whoever arms the robot vouches for this much around its centre: enough to turn on the spot."""
 MISSES_TO_FORGET = 5
 """Frames in a row that must see through an obstacle. A thin leg is missing from many a single frame."""
+FRAMES_FOR_HOLE = 3
+"""Frames in a row that must show a hole in the floor. Stereo leaves patches out of many a single frame."""
 NEWCOMER_M = 0.7
 """How far something that has stepped onto clear floor may reach beyond the side of it that shows."""
 _WELL_CLEAR_M = 0.05
@@ -30,7 +33,9 @@ _WELL_CLEAR_M = 0.05
 _CELLS = 128
 _RECENTRE_CELLS = 8
 _BRIDGE = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (5, 5))
-"""Holes in seen floor up to four cells across are taken as floor, unless they are this near an obstacle."""
+"""Far depth pixels miss cells. Up to four across are taken as floor, unless in a hole or this near an obstacle."""
+_ROUND_HOLE = np.ones((3, 3), np.uint8)
+"""A scan gives only the inside of a hole, which reaches about a cell further."""
 
 
 class LocalCostmap:
@@ -43,6 +48,8 @@ class LocalCostmap:
         self._blocked_until_m = np.full((_CELLS, _CELLS), -np.inf)
         self._misses_left = np.zeros((_CELLS, _CELLS), np.int8)
         self._height_m = np.zeros((_CELLS, _CELLS))
+        self._hole_misses_left = np.zeros((_CELLS, _CELLS), np.int8)
+        self._last_holes: deque[Floats] = deque([np.empty((0, 2))], maxlen=FRAMES_FOR_HOLE)
         self._ring: Floats = np.empty((0, 2))
         self._probes: Floats = self._ring
         self._trail = Trail()
@@ -90,6 +97,7 @@ class LocalCostmap:
         self._floor_until_m[self._cells(self._ring[passed])[0]] = until_m
         self._keep_track(scan.pose, age_m)
         self._doubt_obstacles(sight, floor, scan.pose)
+        self._track_holes(scan, floor)
         for points, height_m in ((scan.drops, np.zeros(len(scan.drops))), (scan.obstacles, scan.obstacles[:, 2])):
             cells, inside = self._cells(points)
             self._misses_left[cells] = MISSES_TO_FORGET
@@ -138,6 +146,20 @@ class LocalCostmap:
         )
         self._misses_left[rows, columns] -= missed | self._covers(pose, centres)
 
+    def _track_holes(self, scan: Scan, floor: Mask) -> None:
+        """From afar, noise and drift scatter floor over a narrow hole. Only a near view makes or unmakes one."""
+        rows, columns = np.nonzero(self._hole_misses_left)
+        centres = self._centres(rows, columns)
+        near = np.linalg.norm(centres - scan.origin[:2], axis=1) <= HOLE_RANGE_M
+        self._hole_misses_left[rows, columns] -= (floor[rows, columns] & near) | self._covers(scan.pose, centres)
+        self._last_holes.append(scan.holes)
+        lasting = np.ones((_CELLS, _CELLS), bool)
+        for holes in self._last_holes:
+            cells = np.zeros((_CELLS, _CELLS), np.uint8)
+            cells[self._cells(holes)[0]] = 1
+            lasting &= cv2.dilate(cells, _ROUND_HOLE) > 0
+        self._hole_misses_left[lasting] = MISSES_TO_FORGET
+
     def _covers(self, pose: Pose, centres: Floats) -> Mask:
         """Which of these cells lie wholly under the body."""
         local = (centres - pose.xy) @ pose.matrix()[:2, :2]
@@ -145,11 +167,12 @@ class LocalCostmap:
         return np.asarray((np.abs(local) < inner_m).all(axis=1))
 
     def _clearance(self, age_m: float, flanks: Floats) -> Clearance:
-        # An obstacle too old to place is still not clear, and must not be bridged as a hole in the floor.
+        # An obstacle too old to place is still not clear, and must not be bridged.
         solid = self._misses_left > 0
         floor = self._floor_until_m > age_m
         bridged = cv2.morphologyEx(floor.view(np.uint8), cv2.MORPH_CLOSE, _BRIDGE) > 0
         clear = (floor | (bridged & (cv2.dilate(solid.view(np.uint8), _BRIDGE) == 0))) & ~solid
+        clear &= self._hole_misses_left == 0
         clear[self._cells(flanks)[0]] = False
         clear[[0, -1]] = clear[:, [0, -1]] = False
         outside, inside = (
@@ -172,8 +195,8 @@ class LocalCostmap:
             self._corner = corner
             for layer in (self._floor_until_m, self._blocked_until_m):
                 _shift(layer, up, right, -np.inf)
-            _shift(self._misses_left, up, right, 0)
-            _shift(self._height_m, up, right, 0)
+            for zeroed in (self._misses_left, self._hole_misses_left, self._height_m):
+                _shift(zeroed, up, right, 0)
 
     def _cells(self, points: Floats) -> tuple[tuple[Ints, Ints], Mask]:
         """The cells of those points that fall on the grid, and which points those are."""

@@ -10,6 +10,7 @@ from navmcp_edge.core.scan import NOISE_PER_M2, Scan
 from navmcp_edge.core.sensing import DepthFrame
 from navmcp_edge.mapping.depth_filters import flying_pixels, reflections, specks
 from navmcp_edge.mapping.floor import MAX_SLOPE, Plane, floor_plane, follow_floor
+from navmcp_edge.mapping.floor_holes import floor_holes
 
 MAX_RANGE_M = 5.0
 """Beyond this a D435i's depth is out by more than two map cells."""
@@ -75,6 +76,7 @@ def scan_depth(frame: DepthFrame, profile: RobotProfile) -> Scan:
         drops=in_odometry(drops[placed][::2])[:, :2],
         sight=in_odometry(_column_ends(frame, flown_m))[:, :2],
         specks=in_odometry(points[:, speckled & low].T),
+        holes=in_odometry(floor_holes(frame, plane))[:, :2],
         floor_slope=found.ahead if found else None,
     )
 

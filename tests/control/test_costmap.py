@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from navmcp_edge.control.costmap import MEMORY_M, MISSES_TO_FORGET, LocalCostmap
+from navmcp_edge.control.costmap import FRAMES_FOR_HOLE, MEMORY_M, MISSES_TO_FORGET, LocalCostmap
 from navmcp_edge.core.geometry import Pose
 from tests.support.driving import ORIGIN, PROFILE, made_up_scan, patch
 
@@ -49,6 +49,25 @@ def test_arming_does_not_erase_a_known_obstacle(around):
 def test_only_small_holes_are_bridged(around, hole_m, expected):
     see(around, floor=np.vstack([patch(1.1, 1.5, -1, 1), patch(1.5 + hole_m, 2.5, -1, 1)]))
     assert kind(around, 1.5 + hole_m / 2) == expected
+
+
+def test_floor_that_was_seen_is_not_clear_once_frames_in_a_row_show_a_hole_in_it(around):
+    see(around, floor=AHEAD)
+    for _ in range(2):
+        see(around, FRAMES_FOR_HOLE - 1, holes=[(1.51, 0.01)])
+        see(around)
+    assert kind(around, 1.5) == "clear"
+    see(around, FRAMES_FOR_HOLE, holes=[(1.51, 0.01)])
+    assert kind(around, 1.5) == "unknown"
+
+
+def test_a_hole_is_forgotten_only_when_floor_is_seen_there_from_near(around):
+    see(around, FRAMES_FOR_HOLE, floor=AHEAD, holes=[(1.51, 0.01)])
+    see(around, 2 * MISSES_TO_FORGET, pose=Pose(-1, 0), floor=AHEAD)
+    see(around, MISSES_TO_FORGET - 1, floor=AHEAD)
+    assert kind(around, 1.5) == "unknown"
+    see(around, floor=AHEAD)
+    assert kind(around, 1.5) == "clear"
 
 
 def test_the_shadow_of_an_obstacle_is_not_bridged(around):

@@ -7,7 +7,7 @@ from navmcp_edge.core.geometry import Pose
 from navmcp_edge.mapping.range_scan import scan_depth
 from navmcp_edge.sim.scene import box
 from tests.support.driving import PROFILE, depth_frame
-from tests.support.scenes import GREY, block, platform, room
+from tests.support.scenes import GREY, block, platform, room, slotted
 
 START = Pose(1, 2, 0)
 """The odometry frame begins here, so what is at x = 3 in the scene is 2 m ahead."""
@@ -54,6 +54,14 @@ def test_a_step_down_is_a_drop_from_its_edge():
     scan = scan_of(platform(3, extras=[box((3, 0, -0.3), (9, 4, -0.17), GREY)]))
     assert ahead(scan.drops)[:, 0].min() == pytest.approx(2, abs=0.1)
     assert ahead(scan.floor)[:, 0].max() < 2.05
+
+
+def test_a_near_slot_with_no_depth_is_a_hole_but_a_crack_or_a_far_slot_is_not():
+    def holes_x(x, slot_m):
+        return ahead(scan_of(slotted(START.x + x, slot_m)).holes)[:, 0]
+
+    assert len(found := holes_x(1.3, 0.2)) and 1.3 < found.min() <= found.max() < 1.5
+    assert len(holes_x(1.3, 0.05)) == len(holes_x(2.2, 0.2)) == 0
 
 
 def test_a_well_that_goes_on_beneath_a_wall_is_no_reflection():

@@ -18,7 +18,7 @@ from navmcp_edge.runtime.lanes import ThreadLanes
 from navmcp_edge.sim.scene import box
 from navmcp_edge.sim.traits import field_traits
 from tests.support.driving import PROFILE, Rig, cluttered, depth_frame, head_for, lunge
-from tests.support.scenes import GREY, block, platform, room
+from tests.support.scenes import GREY, block, platform, room, slotted
 
 START = Pose(1, 2, 0)
 
@@ -231,6 +231,8 @@ HAZARDS = {
     ),
     "step down": platform(3, extras=[box((3, 0, -1), (9, 4, -0.12), GREY)]),
     "void": platform(3),
+    "12 cm slot with no depth": slotted(3, 0.12),
+    "25 cm slot with no depth": slotted(3, 0.25),
 }
 
 
@@ -245,6 +247,12 @@ def test_it_stops_short_of_a_hazard_that_it_would_otherwise_hit(hazard, monkeypa
         monkeypatch.setattr(controller, "limit", lambda command, *_: guard.Verdict(command))
         push(rig, 2)
         assert rig.sim.collisions > 0
+
+
+def test_it_walks_over_a_crack_that_gives_no_depth():
+    with Rig(slotted(2.5, 0.05), START) as rig:
+        push(rig, 7)
+        assert rig.sim.collisions == 0 and rig.sim.true_pose.x > 3
 
 
 def test_it_stops_for_a_box_that_steps_into_its_path_and_goes_on_when_it_leaves(walking):

@@ -197,14 +197,15 @@ def lunge(situation, seed):
             situation = yield Waypoints(situation.t, (target,), shuffle)
 
 
-def made_up_scan(pose=ORIGIN, *, t=0.0, floor=(), obstacles=(), drops=(), sight_m=None):
+def made_up_scan(pose=ORIGIN, *, t=0.0, floor=(), obstacles=(), drops=(), holes=(), sight_m=None):
     """With `sight_m`, every column's rays flew that far."""
     eye = pose.compose(Pose(PROFILE.camera.forward_m))
     bearings = pose.yaw + np.linspace(0.75, -0.75, 212 if sight_m else 0)
     sight = eye.xy + (sight_m or 0) * np.stack([np.cos(bearings), np.sin(bearings)], axis=-1)
     flat, solid = np.reshape(floor, (-1, 2)), np.reshape(obstacles, (-1, 3))
     origin = np.array([*eye.xy, PROFILE.camera.height_m])
-    return Scan(t, pose, origin, flat, solid, np.empty((0, 3)), np.reshape(drops, (-1, 2)), sight)
+    drops, holes = np.reshape(drops, (-1, 2)), np.reshape(holes, (-1, 2))
+    return Scan(t, pose, origin, flat, solid, np.empty((0, 3)), drops, sight, holes=holes)
 
 
 def patch(x0, x1, y0, y1):

@@ -30,6 +30,11 @@ def profiled(*section, width=4.0):
     return Scene([Part(vertices, np.array(faces), WOOD)])
 
 
+def slotted(x, slot_m):
+    """A thin floor with no walls, cut right across from `x`. Nothing is under the cut, so it gives no depth."""
+    return Scene([*profiled((0, 0), (x, 0)).parts, *profiled((x + slot_m, 0), (9, 0)).parts])
+
+
 def room(length=5.0, width=4.0, *, extras=()):
     """A closed room whose clear floor runs from (0, 0) to (length, width)."""
     return rooms(1, length, width, extras=extras)
