@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from navmcp_edge.core.geometry import Pose
+from navmcp_edge.core.household import ROOM_KINDS
 from navmcp_edge.core.perception import Opinion
 from navmcp_edge.core.sensing import Box
 
@@ -163,6 +164,11 @@ class Place:
     @property
     def searched(self) -> bool:
         return self.coverage >= COVERED and not self.open and not self.unexplained
+
+
+def is_room(name: str, area_m2: float) -> bool:
+    """A place too small to be a room is one all the same if its furniture names it."""
+    return area_m2 >= LEAST_ROOM_M2 or name in ROOM_KINDS
 
 
 def distinct_places(places: Sequence[Place]) -> list[Place]:

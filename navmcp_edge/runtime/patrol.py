@@ -12,7 +12,7 @@ from navmcp_edge.core.errors import StorageError
 from navmcp_edge.core.geometry import Point, Pose, wrap
 from navmcp_edge.core.intent import STEP_S, Intent
 from navmcp_edge.core.patrol import Baseline, DepthView, Item, PatrolReport
-from navmcp_edge.core.records import COVERED, LEAST_ROOM_M2, UNNAMED, Answer, Citation, Keyframe, ToolCall, Turn
+from navmcp_edge.core.records import COVERED, UNNAMED, Answer, Citation, Keyframe, ToolCall, Turn, is_room
 from navmcp_edge.core.route import Leg, Route
 from navmcp_edge.core.sensing import Image
 from navmcp_edge.perception.depth_views import depth_view, without_passers_by
@@ -95,7 +95,7 @@ class Patroller:
         missed = tuple(
             place.name
             for place in snapshot.places.values()
-            if place.id not in entered and place.coverage < COVERED and place.area_m2 >= LEAST_ROOM_M2
+            if place.id not in entered and place.coverage < COVERED and is_room(place.name, place.area_m2)
         )
         if baseline is None:
             return PatrolReport(True, (), tuple(now), missed), views[-MAX_VIEWS:]

@@ -71,6 +71,13 @@ def test_a_read_only_folder_can_be_read(past, tmp_path):
     assert "stove" in (tmp_path / "r.html").read_text()
 
 
+@pytest.mark.parametrize(("names", "listed"), [(["bathroom"], True), ([], False)])
+def test_a_tiny_place_is_among_the_rooms_only_if_it_has_a_name(past, names, listed):
+    record = read_mission(past[0], past[1].mission)
+    record.places.append(record.places[0] | {"id": 99, "names": names, "area_m2": 2.0})
+    assert (99 in [room.id for room in tell(record, lambda *_: "picture").rooms]) == listed
+
+
 def test_a_reply_about_a_crop_is_shown_with_its_box_and_what_became_of_the_object(past):
     story = tell(read_mission(past[0], past[1].mission), lambda *_: "picture")
     views = [view for step in story.steps for view in step.get("views", ()) if view["said"][0]["instance"]]

@@ -10,9 +10,8 @@ from navmcp_edge.agent.evaluator import phrases
 from navmcp_edge.agent.evaluator.selection import Selection
 from navmcp_edge.agent.evidence import Evidence
 from navmcp_edge.agent.language.names import is_known, object_name
-from navmcp_edge.core.household import ROOM_KINDS
 from navmcp_edge.core.query import Room, Thing
-from navmcp_edge.core.records import COVERED, LEAST_ROOM_M2, Instance, Place, distinct_places
+from navmcp_edge.core.records import COVERED, LEAST_ROOM_M2, Instance, Place, distinct_places, is_room
 from navmcp_edge.core.targets import Kinship
 from navmcp_edge.perception.reach import easily_hidden, too_small_to_rule_out
 from navmcp_edge.perception.relations import Fit
@@ -49,17 +48,17 @@ class Coverage:
 
 
 def searched_places(evidence: Evidence) -> list[Place]:
-    return distinct_places([place for place in evidence.places if _must_be_covered(place) and place.coverage > 0])
+    return distinct_places([place for place in _rooms(evidence) if place.coverage > 0])
 
 
-def _must_be_covered(place: Place) -> bool:
-    return place.area_m2 >= LEAST_ROOM_M2 or place.name in ROOM_KINDS
+def _rooms(evidence: Evidence) -> list[Place]:
+    return [place for place in evidence.places if is_room(place.name, place.area_m2)]
 
 
 def coverage(selection: Selection, thing: Thing, epoch: str | None = None) -> Coverage:
     """How far the places where the thing could be have been searched. With `epoch`, only that epoch's map counts."""
     room, evidence = thing.room or Room(), selection.evidence
-    fits = {place: selection.place_fit(room, place) for place in evidence.places if _must_be_covered(place)}
+    fits = {place: selection.place_fit(room, place) for place in _rooms(evidence)}
     # A tiny place may be a misnamed scrap of floor, so it is never enough by itself.
     best = max((fit for place, fit in fits.items() if place.area_m2 >= LEAST_ROOM_M2), default=Fit.NO)
     if best < Fit.LIKELY:

@@ -6,7 +6,7 @@ import math
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from navmcp_edge.core.records import LEAST_ROOM_M2, Json
+from navmcp_edge.core.records import Json, is_room
 
 _LEAST_SPAN_M = 5.0
 _BORDER_M = 0.5
@@ -111,7 +111,7 @@ def _pins(sketch: Json, views: Sequence[Json], cited: Collection[int], crowd: _C
         pins.append(_labelled(Pin("place", _spot(place["at"]), _short(place["name"]), place["name"]), crowd, -30))
     pins += [_labelled(_thing(thing, "cited"), crowd, 16) for thing in things if thing["id"] in cited]
     for room in sketch.get("rooms", []):
-        if room["area_m2"] >= LEAST_ROOM_M2:
+        if is_room(room["name"], room["area_m2"]):
             label = f"{_short(room['name'].removeprefix('unidentified '))} {room['coverage']:.0%}"
             title = f"{room['name']}: {room['coverage']:.0%} examined"
             pins.append(_labelled(Pin("room", _spot(room["at"]), label, title), crowd, 0))

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from navmcp_edge.core.marks import lines_in_words
-from navmcp_edge.core.records import COVERED, LEAST_ROOM_M2, PLANNERS_WORD, Json, Place, distinct_places
+from navmcp_edge.core.records import COVERED, PLANNERS_WORD, Json, Place, distinct_places, is_room
 from navmcp_edge.core.text_detection import LEGIBLE
 from navmcp_edge.interfaces.report.drawing import Drawing, draw
 from navmcp_edge.ledger.history import Record
@@ -61,7 +61,7 @@ def tell(record: Record, source: Source) -> Story:
         own = [row for row in record.keyframes if row["epoch"] == epoch]
         if any(row["turn"] > record.cuts[-1]["turn"] for row in own):
             sketch["earlier_path"] = [(row["x"], row["y"]) for row in own if row["turn"] <= record.cuts[-1]["turn"]]
-    rooms = distinct_places([place for place in map(_place, record.places) if place.area_m2 >= LEAST_ROOM_M2])
+    rooms = distinct_places([place for place in map(_place, record.places) if is_room(place.name, place.area_m2)])
     return Story(
         summary,
         summary["answer"] or _UNFINISHED.get(summary["status"], ""),
