@@ -16,8 +16,11 @@ from navmcp_edge.agent.evaluator.verdict import Need, Verdict
 from navmcp_edge.core.query import Count, Thing
 from navmcp_edge.core.records import VISIT_M, Instance
 from navmcp_edge.perception.relations import Fit
+from navmcp_edge.perception.sightings import overlap
 
 _FAINT_SCORE = 0.25
+_APART_SHARE = 0.25
+"""Two boxes that share less than this of the smaller one show two things."""
 
 
 def exists(selection: Selection, thing: Thing) -> Verdict:
@@ -53,12 +56,14 @@ def exists(selection: Selection, thing: Thing) -> Verdict:
 
 def tally(selection: Selection, thing: Thing) -> Verdict:
     """Count the thing. The value is None until the count is settled; the objects are those confirmed so far."""
-    evidence, counted = selection.evidence, _counted(selection.fitting(thing))
+    evidence, found = selection.evidence, _counted(selection.fitting(thing))
+    counted = _each_once(found)
     number, covered = len(counted), coverage(selection, thing, counted[0].epoch if counted else None)
-    unchecked = covered.unsearched or not all(instance.inspected for instance in counted)
+    unchecked = covered.unsearched or not all(instance.inspected for instance in found)
     search = [Need(search_for(thing, find_all=True), onward=not covered.confined)] * bool(unchecked)
     needs = (*selection.colours_wanted(thing), *(() if thing.vague else search))
-    if gap := covered.gap or (counted and _doubt_of_count(selection, counted)):
+    doubled = len(found) > number and "one of them may be two that stand close together"
+    if gap := covered.gap or doubled or (counted and _doubt_of_count(selection, counted)):
         says = f"I counted {number}, but {with_cause(evidence, gap)}"
         return Verdict(None, says, needs, counted, guess=number, uncovered=bool(covered.unsearched))
     where = phrases.whereabouts(thing)
@@ -105,6 +110,27 @@ def _fullest_visit(instances: Sequence[Instance]) -> list[Instance]:
         for end_m in sorted(ends_m)
     )
     return max(visits, key=len)
+
+
+def _each_once(found: Sequence[Instance]) -> tuple[Instance, ...]:
+    """Without those that may be another over again. The one seen most often stands for them."""
+    kept: list[Instance] = []
+    for instance in sorted(found, key=lambda instance: -len(instance.sightings)):
+        if not any(_may_be_one(instance, other) for other in kept):
+            kept.append(instance)
+    return tuple(instance for instance in found if instance in kept)
+
+
+def _may_be_one(one: Instance, other: Instance) -> bool:
+    """Whether the two reach into each other's space, and no picture shows them apart.
+
+    Depth places a thing of leaves or bars differently from each view, so it can be mapped twice.
+    """
+    across_m, up_m = math.dist(one.position[:2], other.position[:2]), abs(one.position[2] - other.position[2])
+    if 2 * across_m >= one.width_m + other.width_m or 2 * up_m >= one.height_m + other.height_m:
+        return False
+    areas = (overlap(a.box, b.box) for a in one.sightings for b in other.sightings if a.keyframe == b.keyframe)
+    return not any(shared < _APART_SHARE * min(first, second) for shared, first, second in areas)
 
 
 def _doubt_of_count(selection: Selection, counted: Sequence[Instance]) -> str | None:

@@ -39,6 +39,25 @@ def test_a_count_of_faint_sightings_is_only_a_guess():
     assert Case("How many chairs are in the living room?").put("chair", score=0.17).concludes() is None
 
 
+def test_two_that_overlap_are_not_counted_until_a_picture_shows_them_apart():
+    case = Case("How many plants are in the living room?", ["one", "two"]).put("plant").put("plant", 0.4)
+    assert case.concludes() is None
+    assert "I counted 1, but one of them may be two" in conclude(case.evidence).text
+    with pytest.raises(Refusal):
+        case.offer("Two.", "two")
+    instances = case.evidence.instances
+    first, last = instances[2].sightings
+    for left, conclusion in ((0.35, None), (0.58, "two")):
+        beside = replace(first, keyframe=instances[1].sightings[0].keyframe, box=(left, 0.2, left + 0.4, 0.6))
+        instances[2] = replace(instances[2], sightings=(beside, last))
+        assert case.concludes() == conclusion
+
+
+def test_one_above_another_is_two_but_one_that_overlaps_is_not_surely_a_second():
+    assert Case("Are there at least two plants?", ["yes", "no"]).put("plant").put("plant", z=1.2).concludes() == "yes"
+    assert Case("Are there at least two plants?", ["yes", "no"]).put("plant").put("plant", 0.4).concludes() is None
+
+
 def test_things_that_stand_under_a_larger_one_may_hide_more():
     case = Case("How many chairs are in the living room?").put("chair").put("dining table", 1.0)
     instances = case.evidence.instances
