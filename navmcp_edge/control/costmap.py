@@ -33,9 +33,9 @@ _WELL_CLEAR_M = 0.05
 _CELLS = 128
 _RECENTRE_CELLS = 8
 _BRIDGE = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (5, 5))
-"""Far depth pixels miss cells. Up to four across are taken as floor, unless in a hole or this near an obstacle."""
-_ROUND_HOLE = np.ones((3, 3), np.uint8)
-"""A scan gives only the inside of a hole, which reaches about a cell further."""
+"""Gaps between floor points, up to four cells across, count as floor unless in a hole or this near an obstacle."""
+_HOLE_MARGIN = np.ones((3, 3), np.uint8)
+"""A scan gives only points well inside a hole, so they are grown by one cell."""
 
 
 class LocalCostmap:
@@ -147,7 +147,7 @@ class LocalCostmap:
         self._misses_left[rows, columns] -= missed | self._covers(pose, centres)
 
     def _track_holes(self, scan: Scan, floor: Mask) -> None:
-        """From afar, noise and drift scatter floor over a narrow hole. Only a near view makes or unmakes one."""
+        """From afar, noise and drift scatter floor over a narrow hole. Only near views mark or clear one."""
         rows, columns = np.nonzero(self._hole_misses_left)
         centres = self._centres(rows, columns)
         near = np.linalg.norm(centres - scan.origin[:2], axis=1) <= HOLE_RANGE_M
@@ -157,7 +157,7 @@ class LocalCostmap:
         for holes in self._last_holes:
             cells = np.zeros((_CELLS, _CELLS), np.uint8)
             cells[self._cells(holes)[0]] = 1
-            lasting &= cv2.dilate(cells, _ROUND_HOLE) > 0
+            lasting &= cv2.dilate(cells, _HOLE_MARGIN) > 0
         self._hole_misses_left[lasting] = MISSES_TO_FORGET
 
     def _covers(self, pose: Pose, centres: Floats) -> Mask:

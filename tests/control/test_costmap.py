@@ -46,7 +46,7 @@ def test_arming_does_not_erase_a_known_obstacle(around):
 
 
 @pytest.mark.parametrize(("hole_m", "expected"), [(0.15, "clear"), (0.4, "unknown")])
-def test_only_small_holes_are_bridged(around, hole_m, expected):
+def test_only_small_gaps_are_bridged(around, hole_m, expected):
     see(around, floor=np.vstack([patch(1.1, 1.5, -1, 1), patch(1.5 + hole_m, 2.5, -1, 1)]))
     assert kind(around, 1.5 + hole_m / 2) == expected
 

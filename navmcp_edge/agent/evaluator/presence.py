@@ -113,7 +113,7 @@ def _fullest_visit(instances: Sequence[Instance]) -> list[Instance]:
 
 
 def _each_once(found: Sequence[Instance]) -> tuple[Instance, ...]:
-    """Without those that may be another over again. The one seen most often stands for them."""
+    """Drop likely duplicates, keeping the instance with the most sightings."""
     kept: list[Instance] = []
     for instance in sorted(found, key=lambda instance: -len(instance.sightings)):
         if not any(_may_be_one(instance, other) for other in kept):
